@@ -1,0 +1,1 @@
+"""Topic models of threaded conversations, for scikit-learn."""

@@ -1,0 +1,1 @@
+"""Topic models, and reading mixes and topics from any of them."""

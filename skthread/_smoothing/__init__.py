@@ -1,0 +1,1 @@
+"""Contexts, the smoothing formula, the switch and refinement."""

@@ -1,0 +1,1 @@
+"""The scikit-learn face of smoothing: parameters, routing and fitted attributes."""
