@@ -1,0 +1,174 @@
+"""Columns of ids, from any library and of any type, in a form that can be compared."""
+
+import re
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+# What a gap becomes in a file, or after `astype(str)`.
+_GAP_TEXTS = frozenset(
+    ["", "-1", "-1.0", "nan", "NaN", "None", "null", "NULL", "NA", "<NA>", "NaT", "\\N"]
+)
+_NULL_TYPE_NAMES = frozenset(["NoneType", "NAType", "NaTType"])
+_TRAILING_ZEROS = re.compile(r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$")
+
+
+@dataclass(frozen=True)
+class IdColumn:
+    """Ids as int64, or as str objects. Where `is_null`, the value is -1 or empty."""
+
+    values: np.ndarray
+    is_null: np.ndarray
+    has_fractions: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.dtype == object
+
+    @property
+    def looks_like_gap(self) -> np.ndarray:
+        """Where the value is null, or a usual stand-in for null."""
+        if self.is_text:
+            return np.fromiter(map(_GAP_TEXTS.__contains__, self.values), bool, len(self))
+        return self.values == -1
+
+    def as_text(self) -> "IdColumn":
+        if self.is_text:
+            return self
+        return IdColumn(np.where(self.is_null, "", _texts(self.values.tolist())), self.is_null)
+
+    def show(self, rows: Iterable[int]) -> str:
+        """The ids of these rows, for an error message."""
+        return ", ".join(repr(self.values.item(row))[:60] for row in rows)
+
+
+def read_ids(column: Any, name: str) -> IdColumn:
+    """The ids in a list, an array, or a pandas, polars or pyarrow column."""
+    values = as_array(column, name)
+    if values.ndim != 1:
+        raise ValueError(f"{name} must be one column, but has shape {values.shape}.")
+    if values.dtype.kind in "iuf":
+        return _read_numbers(values, name)
+    if values.dtype.kind in "mM":
+        return _read_objects(np.where(np.isnat(values), None, _texts(values)), name)
+    return _read_objects(values.astype(object, copy=False), name)
+
+
+def as_array(column: Any, name: str) -> np.ndarray:
+    """`column` as an array, without turning integers into floats or numbers into text."""
+    if isinstance(column, str | bytes | Mapping | Set) or not hasattr(column, "__len__"):
+        raise TypeError(f"{name} must be a column with one value a row, not {_describe(column)}.")
+    if isinstance(column, np.ma.MaskedArray):
+        column = column.tolist()
+    if not hasattr(column, "__array__"):
+        return np.array(column, dtype=object)
+    values = np.asarray(column)
+    declared = str(getattr(column, "dtype", getattr(column, "type", "float"))).lower()
+    if values.dtype.kind == "f" and "float" not in declared:  # nullable integers
+        exact = column.to_pylist() if hasattr(column, "to_pylist") else column.to_list()
+        return np.array(exact, dtype=object)
+    return values
+
+
+def in_one_form(*columns: IdColumn) -> list[IdColumn]:
+    """The columns as all integers or all text, with one spelling for each number."""
+    if not any(column.is_text for column in columns):
+        return list(columns)
+    texts = [column.as_text() for column in columns]
+    if any(map(_went_through_floats, columns)):
+        return [_trim_zeros(column) for column in texts]
+    return texts
+
+
+def factorize(values: np.ndarray) -> np.ndarray:
+    """A code below `len(values)` for each value, equal where the values are."""
+    if values.dtype != object:
+        return np.unique(values, return_inverse=True)[1]
+    first_row: dict[str, int] = {}
+    return np.fromiter(map(first_row.setdefault, values, range(len(values))), np.int64, len(values))
+
+
+def _describe(value: Any) -> str:
+    return "None" if value is None else f"a {type(value).__name__}"
+
+
+def _texts(values: Iterable[Any]) -> np.ndarray:
+    return np.fromiter(map(str, values), object)
+
+
+def _read_numbers(values: np.ndarray, name: str) -> IdColumn:
+    if values.dtype.kind != "f":
+        no_nulls = np.zeros(len(values), bool)
+        if not len(values) or -(2**63) <= int(values.min()) <= int(values.max()) < 2**63:
+            return IdColumn(values.astype(np.int64), no_nulls)
+        return IdColumn(_texts(values.tolist()), no_nulls)
+    is_null = np.isnan(values)
+    values = np.where(is_null, -1, values)
+    _check_precision(values, name)
+    whole = IdColumn(values.astype(np.int64), is_null)
+    if (is_whole := whole.values == values).all():
+        return whole
+    texts = np.where(is_whole, whole.as_text().values, _texts(values.tolist()))
+    return IdColumn(texts, is_null, has_fractions=True)
+
+
+def _check_precision(values: np.ndarray, name: str) -> None:
+    n_bits = min(np.finfo(values.dtype).nmant + 1, 53)
+    if (too_large := np.abs(values) >= 2.0**n_bits).any():
+        raise ValueError(
+            f"{name} holds floats such as {values[too_large][0]}, and from 2**{n_bits} up a float "
+            "has lost precision: its last digits are gone. Read the column as text, for example "
+            "with pandas.read_csv(..., dtype=str)."
+        )
+
+
+def _read_objects(values: np.ndarray, name: str) -> IdColumn:
+    """Read the values of each type together, and put them back in their rows."""
+    kinds = list(dict.fromkeys(map(type, values)))
+    kind_of_row = np.fromiter(map(kinds.index, map(type, values)), np.int64, len(values))
+    rows = [np.flatnonzero(kind_of_row == position) for position in range(len(kinds))]
+    parts = [_read_one_type(values[at], kind, name) for at, kind in zip(rows, kinds, strict=True)]
+    is_text = any(part.is_text for part in parts)
+    merged = np.empty(len(values), object if is_text else np.int64)
+    is_null = np.empty(len(values), bool)
+    for at, part in zip(rows, parts, strict=True):
+        merged[at] = part.as_text().values if is_text else part.values
+        is_null[at] = part.is_null
+    return IdColumn(merged, is_null, any(part.has_fractions for part in parts))
+
+
+def _read_one_type(values: np.ndarray, kind: type, name: str) -> IdColumn:
+    no_nulls = np.zeros(len(values), bool)
+    if kind.__name__ in _NULL_TYPE_NAMES:
+        return IdColumn(np.full(len(values), -1, np.int64), ~no_nulls)
+    if issubclass(kind, float | np.floating):
+        return _read_numbers(values.astype(kind), name)
+    if issubclass(kind, int | np.integer):
+        return _read_numbers(values, name)
+    if issubclass(kind, list | tuple | np.ndarray | Mapping | Set):
+        raise TypeError(f"{name} must hold one id a row, but holds {_describe(values[0])}.")
+    if issubclass(kind, bytes):
+        decoded = map(bytes.decode, values, repeat("utf-8"), repeat("backslashreplace"))
+        return IdColumn(_texts(decoded), no_nulls)
+    return IdColumn(values if kind is str else _texts(values), no_nulls)
+
+
+def _went_through_floats(column: IdColumn) -> bool:
+    """Whether the ids are numbers, or text like "12.0", so that their trailing zeros are lost."""
+    if column.has_fractions or not column.is_text:
+        return not column.is_null.all()
+    given = (text for text in column.values if text not in _GAP_TEXTS)
+    return next(given, "").endswith(".0") and all(text.endswith(".0") for text in given)
+
+
+def _trim_zeros(column: IdColumn) -> IdColumn:
+    values = column.values.copy()
+    dotted = np.fromiter(map(str.__contains__, values, repeat(".")), bool, len(values))
+    values[dotted] = _texts(map(_TRAILING_ZEROS.sub, repeat(r"\1\2"), values[dotted]))
+    return IdColumn(values, column.is_null)
