@@ -56,7 +56,7 @@ def read_ids(column: Any, name: str) -> IdColumn:
     if values.dtype.kind in "iuf":
         return _read_numbers(values, name)
     if values.dtype.kind in "mM":
-        return _read_objects(np.where(np.isnat(values), None, _texts(values)), name)
+        return IdColumn(np.where(np.isnat(values), "", _texts(values)), np.isnat(values))
     return _read_objects(values.astype(object, copy=False), name)
 
 

@@ -1,10 +1,11 @@
 """From each accepted form of `parents` to a forest."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import scipy.sparse as sp
 
 from skthread._forest.columns import as_array, read_ids
 from skthread._forest.forest import Forest
@@ -67,7 +68,7 @@ def _columns_of(parents: Any) -> list[Any]:
         return [column.to_native() for column in table.iter_columns()]
     if isinstance(parents, list) and parents and isinstance(parents[0], np.void):
         parents = np.array(parents)  # links, taken row by row
-    if not hasattr(parents, "__len__") or isinstance(parents, str) or hasattr(parents, "nnz"):
+    if not hasattr(parents, "__len__") or isinstance(parents, str | Set) or sp.issparse(parents):
         raise TypeError(f"parents cannot be of type {type(parents).__name__}. {_REMEDY}.")
     values = as_array(parents, "parents")
     if values.ndim == 2 and not values.dtype.names:
