@@ -1,0 +1,55 @@
+"""The table that every reader returns."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from skthread.text._quotes import is_blank
+
+COLUMNS = {
+    "id": "string",
+    "parent_id": "string",
+    "thread_id": "string",
+    "text": "string",
+    "community": "string",
+    "author": "string",
+    "timestamp": "Int64",
+    "score": "Int64",
+}
+_ROWS_IN_A_BATCH = 20_000
+
+
+def import_pandas() -> Any:
+    try:
+        import pandas
+    except ImportError as error:
+        raise ImportError(
+            "Reading conversations into a table needs pandas: pip install 'skthread[io]'"
+        ) from error
+    return pandas
+
+
+def message_table(rows: Iterable[tuple[Any, ...]], extra_columns: Iterable[str] = ()) -> Any:
+    """A pandas table of `rows`, built in batches so that few Python objects live at once."""
+    pandas = import_pandas()
+    names = [*COLUMNS, *extra_columns]
+    rows = iter(rows)
+    batches: list[Any] = []
+    while (batch := list(islice(rows, _ROWS_IN_A_BATCH))) or not batches:
+        batches.append(pandas.DataFrame(batch, columns=names, dtype=object).astype(COLUMNS))
+    return pandas.concat(batches, ignore_index=True).infer_objects()
+
+
+def post_text(title: str | None, body: str | None) -> str:
+    """A post's title and body as one text. A removed post keeps its title."""
+    return "\n\n".join(str(part) for part in (title, body) if not is_blank(part))
+
+
+def whole_number(value: Any) -> int | None:
+    """A time or a score, which exports hold as an integer, a float or text."""
+    if value is None or value == "":
+        return None
+    number = value if isinstance(value, int) else float(value)
+    if not abs(number) < 2**63:
+        raise ValueError(f"{value!r} is not a usable time or score")
+    return int(number)

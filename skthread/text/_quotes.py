@@ -1,0 +1,137 @@
+"""Quotations that a message marks as such."""
+
+import re
+from numbers import Number
+from typing import Any
+
+from skthread.text._markup import FENCED_CODE, markup_to_text
+
+_TOMBSTONES = {"", "[deleted]", "[removed]", "[deleted by user]", "[ removed by reddit ]"}
+_LONGEST_ATTRIBUTION = 250
+
+_FENCED_CODE = re.compile(f"({FENCED_CODE})", re.MULTILINE)
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+_MARKER = re.compile(r" {0,3}(?:[-*+] ++|\d{1,3}[.)] ++)?(>|\|>|[|:](?=[\s>]))")
+# Starts with ">", yet may be the author's: a spoiler, a comparison, a face or a Python prompt.
+_DOUBTFUL = re.compile(r">!|>+[$€£~]?\d|>=|>[._-]*+<|>[._]++>|>[:;]|>>> ")
+
+_SAYS = re.compile(
+    r"\b(?:wrote|writes|said|says|a écrit|escribió|escriure|ha escrit|ha scritto|escreveu)\b"
+    r"[^:]{0,25}:$|\b(?:schrieb|schreef|skrev)\b.*:$|^From article .*:$"
+)
+_MAIL_OPENING = re.compile(
+    r"(?:In|From) (?:article |message )?<|In article \S*[@\[]"
+    r"|(?:On|Le|Am|El|Il|Op|Em|Den) (?:(?:dia|giorno) )?(?:\w{2,10}\.?,? )?"
+    r"(?:\d{1,4}[./-]\d\d?[./-]\d|(?:\d\d?\.? (?:de )?\w{3,10}|\w{3,9} \d\d?)\.?,? (?:de )?\d\d)"
+)
+_SENDER = re.compile(
+    r"""(?:[^\s@]++@\S++|\[\w++\]|\S++(?=\ \())(?:\ ++\([^()]*+\))?\ ++\w++:$
+      | (?:"?[A-Z][\w.'-]*+,?"?\ ){1,4}(?:<[^<>]*+>\ )?(?:wrote|writes):$""",
+    re.VERBOSE,
+)
+
+
+def strip_quotes(text: Any) -> str:
+    """Remove what a message quotes from others, and its HTML or BBCode markup.
+
+    A quote makes a reply look like its parent whatever its author has to say. This removes lines
+    that start with ``>`` (escaped or not), ``<blockquote>`` and ``[quote]`` elements, the italic
+    paragraphs of Hacker News, and the "On ..., ... wrote:" line above a quote in mail.
+
+    What may be the author's own stays: code, spoilers, ``>50%``, ``a < b``, emphasis, and whatever
+    follows a quote tag that is never closed. :func:`strip_copied_runs` finds unmarked quotes. Time
+    is linear in the length of the text.
+
+    Parameters
+    ----------
+    text : str or None
+        One message.
+
+    Returns
+    -------
+    str
+        The author's own text. Empty for a missing value, ``[deleted]`` or ``[removed]``.
+
+    Examples
+    --------
+    >>> strip_quotes("&gt; Trams are slow.\\nNot on their own lanes.")
+    'Not on their own lanes.'
+    >>> strip_quotes("<blockquote>Trams are slow.</blockquote><p>Not <b>here</b>.</p>")
+    'Not here.'
+    """
+    if not isinstance(text, str):
+        text = as_text(text)
+    text = markup_to_text(text)
+    if ">" in text or "\n:" in text or "\n|" in text:
+        parts = _FENCED_CODE.split(text) if "```" in text or "~~~" in text else [text]
+        parts[::2] = map(_strip_quoted_lines, parts[::2])
+        text = "".join(parts)
+    return "" if is_blank(text) else text.strip()
+
+
+def as_text(value: Any) -> str:
+    """A table's cell as a string: empty if missing, and digits if it was read as a number."""
+    if isinstance(value, str):
+        return value
+    # pandas.NA is known by name, as pandas may not be installed.
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return ""
+    if isinstance(value, Number):
+        return str(value) if value == value else ""
+    raise TypeError(
+        f"A message must be a string or a missing value, not {type(value).__name__}. Decode bytes "
+        "first, and pass a list of messages one at a time."
+    )
+
+
+def is_blank(text: Any) -> bool:
+    """Whether `text` is missing, or only says that the message was deleted."""
+    return str(text or "").strip()[:30].lower() in _TOMBSTONES
+
+
+def _strip_quoted_lines(text: str) -> str:
+    kept: list[str] = []
+    introduced = set()  # markers that an attribution has shown to be quotes in this message
+    doubtful_from = None  # where the lines since the last quoted one start, if all have a marker
+    in_block = False
+    for line in _LINE.findall(text):
+        if not (marker := _MARKER.match(line)):
+            kept.append(line)
+            doubtful_from, in_block = None, False
+            continue
+        if not in_block and _pop_attribution(kept):
+            introduced.add(marker[1])
+        in_block = True
+        if marker[1] in introduced or _is_plain_quote(line, marker):
+            if doubtful_from is not None:
+                del kept[doubtful_from:]
+            doubtful_from = len(kept)
+        else:
+            kept.append(line)
+    return "".join(kept)
+
+
+def _is_plain_quote(line: str, marker: re.Match[str]) -> bool:
+    return marker[1] == ">" and not _DOUBTFUL.match(line, marker.start(1))
+
+
+def _pop_attribution(lines: list[str]) -> bool:
+    """Remove a closing "Somebody wrote:", which may be wrapped or followed by blank lines."""
+    end = len(lines)
+    while end > max(len(lines) - 2, 0) and lines[end - 1].isspace():
+        end -= 1
+    for start in range(max(end - 2, 0), end):
+        if sum(map(len, lines[start:end])) <= _LONGEST_ATTRIBUTION and _is_attribution(
+            [line.strip() for line in lines[start:end]]
+        ):
+            del lines[start:]
+            return True
+    return False
+
+
+def _is_attribution(lines: list[str]) -> bool:
+    """A verb is not enough: "But the judge wrote:" is the author speaking."""
+    line = " ".join(lines)
+    if not line.endswith(":") or not _SAYS.search(line):
+        return False
+    return bool(_MAIL_OPENING.match(line) or (len(lines) == 1 and _SENDER.match(line)))
