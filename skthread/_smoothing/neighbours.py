@@ -18,7 +18,7 @@ from skthread._smoothing.embedding import find_sorted
 # One tile of similarities is 8 MB.
 _QUERIES_PER_TILE, _ROWS_PER_TILE = 1024, 2048
 MIN_APPROXIMATE_POOL = 10_000
-_CELLS_PROBED = 48
+_CELLS_PROBED = 64
 _CANDIDATES_PER_NEIGHBOUR = 8
 
 
@@ -162,12 +162,13 @@ def _serial_faiss() -> Iterator[Any]:
 
 
 def _build_index(vectors: np.ndarray) -> np.ndarray:
-    """An inverted file of 4-bit product codes, two coordinates a code. faiss's seeds are fixed."""
+    """An inverted file of 4-bit product codes of the residuals. faiss's seeds are fixed."""
     n_rows, dimension = vectors.shape
-    n_cells, n_codes = int(np.sqrt(n_rows)), (dimension + 1) // 2
-    padding = f"Pad{2 * n_codes}," if dimension % 2 else ""
+    n_cells = int(np.sqrt(n_rows))
+    # Only in long vectors do the errors of two coordinates to a code average out.
+    n_codes = dimension // 2 if dimension >= 256 and dimension % 2 == 0 else dimension
     with _serial_faiss() as faiss:
-        recipe = f"{padding}IVF{n_cells},PQ{n_codes}x4fs"
+        recipe = f"IVF{n_cells},PQ{n_codes}x4fsr"
         index = faiss.index_factory(dimension, recipe, faiss.METRIC_INNER_PRODUCT)
         faiss.extract_index_ivf(index).nprobe = _CELLS_PROBED
         index.train(vectors[:: max(n_rows // (50 * n_cells), 1)])  # in hash order: a random sample
