@@ -104,8 +104,8 @@ def test_a_bad_line_is_named(tmp_path, line):
         read_reddit(dump)
 
 
-def test_windows_files_and_half_an_emoji(tmp_path):
-    line = json.dumps(comment("c1", body="\\ud83d 👍 \ud83d"))
+def test_windows_files_with_nan_and_half_an_emoji(tmp_path):
+    line = json.dumps(comment("c1", body="\\ud83d 👍 \ud83d", score=float("nan")))
     (tmp_path / "c").write_bytes(f"{line}\r\n\r\n".encode("utf-8-sig"))
     assert values(read_reddit(tmp_path / "c")["text"]) == ["\\ud83d 👍 \ufffd"]
 

@@ -1,9 +1,9 @@
 """Files with one JSON record a line, streamed and checked."""
 
 import bz2
-import codecs
 import gzip
 import io
+import json
 import lzma
 import os
 import re
@@ -64,12 +64,13 @@ def read_records(path: FilePath, kind: type[Record], description: str) -> Iterat
 
 
 def decode(decoder: Any, data: bytes) -> Any:
-    """The JSON in `data`. Half an emoji, left where a text was cut short, becomes U+FFFD."""
+    """The JSON in `data`, also as Python writes it: with NaN, or with half an emoji."""
     try:
         return decoder.decode(data)
     except msgspec.DecodeError:
         mended = _SURROGATE_ESCAPE.sub(lambda match: match[1] or rb"\ufffd", data)
-        return decoder.decode(mended.removeprefix(codecs.BOM_UTF8))
+        content = json.loads(mended.decode("utf-8-sig"), parse_constant=lambda _: None)
+        return msgspec.convert(content, decoder.type)
 
 
 def _numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:

@@ -24,15 +24,19 @@ class _Record(msgspec.Struct, gc=False):
     score: int | float | str | None = None
     title: str | None = None
     selftext: str | None = None
-    link_id: str | None = None
+    link_id: str = ""
     parent_id: str | Annotated[int, msgspec.Meta(ge=0)] | None = None
     body: str | msgspec.UnsetType | None = msgspec.UNSET
 
     def __post_init__(self) -> None:
-        if self.title is None and (self.body is msgspec.UNSET or not self.link_id):
+        if not self.is_comment and self.title is None and self.selftext is None:
             raise ValueError("a comment needs `body` and `link_id`, and a submission `title`")
         self.created_utc = whole_number(self.created_utc)
         self.score = whole_number(self.score)
+
+    @property
+    def is_comment(self) -> bool:
+        return self.body is not msgspec.UNSET and self.link_id != ""
 
 
 def read_reddit(
@@ -115,7 +119,7 @@ def _within(records: Iterable[_Record], subreddits: Iterable[str]) -> Iterator[_
 
 def _row(record: _Record) -> tuple[Any, ...]:
     details = record.subreddit, record.author, record.created_utc, record.score
-    if record.body is msgspec.UNSET or not record.link_id:
+    if not record.is_comment:
         post = _full_name(record.id, _POST)
         return post, None, post, post_text(record.title, record.selftext), *details
     post = _full_name(record.link_id, _POST)
