@@ -100,8 +100,16 @@ def test_threads_from_a_table_without_routing(frame):
     assert folds(ThreadKFold(2, id="a", parent="b", thread="c"), table) == [[0, 2], [1]]
     with pytest.raises(ValueError, match="No parent id matches"):
         folds(ThreadKFold(2, id="a", parent="b"), table)
-    with pytest.raises(ValueError, match=r"\['id', 'parent_id'\], but X has \['a', 'b', 'c'\]"):
+    with pytest.raises(ValueError, match=r"no column 'id'.*\['a', 'b', 'c'\]"):
         folds(ThreadKFold(2), table)
+
+
+def test_a_thread_id_column_is_found():
+    table = pd.DataFrame(
+        {"id": [1, 2, 3, 4], "parent_id": [None, 1, None, 9], "thread_id": [1, 1, 3, 1]}
+    )
+    assert folds(ThreadKFold(2), table) == [[0, 1, 3], [2]]
+    assert folds(ThreadKFold(2, thread=False), table) == [[0, 1], [2, 3]]
 
 
 def test_splitter_errors():

@@ -11,7 +11,8 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 
-from skthread._forest import reply_links, resolve_forest
+from skthread._forest import Forest, resolve_forest
+from skthread._table.columns import read_links
 
 
 class ThreadKFold(BaseCrossValidator):
@@ -33,8 +34,9 @@ class ThreadKFold(BaseCrossValidator):
         With `shuffle`, pass an int for the same folds on every call.
     id, parent : str, default="id" and "parent_id"
         The columns of `X` that hold each message's id, and the id that it replies to.
-    thread : str, default=None
-        A column of `X` that names each message's thread, as `threads` does in `reply_links`.
+    thread : str or False, default=None
+        A column of `X` that names each message's thread. As in `ThreadTopicModel`, None takes
+        "thread_id" if there is such a column, and False takes none.
 
     Examples
     --------
@@ -54,7 +56,7 @@ class ThreadKFold(BaseCrossValidator):
         random_state: int | np.random.RandomState | None = None,
         id: str = "id",
         parent: str = "parent_id",
-        thread: str | None = None,
+        thread: str | bool | None = None,
     ) -> None:
         check_scalar(n_splits, "n_splits", Integral, min_val=2)
         check_scalar(shuffle, "shuffle", (bool, np.bool_))
@@ -85,7 +87,7 @@ class ThreadKFold(BaseCrossValidator):
             warnings.warn("ThreadKFold ignores groups; GroupKFold keeps them whole.", stacklevel=2)
         check_consistent_length(X, y)
         if parents is None:
-            parents = self._links_in(X)
+            parents = self._forest_in(X)
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         thread = resolve_forest(parents, n_rows, require_links=True).thread
         fold = self._deal(np.bincount(thread))[thread]
@@ -98,7 +100,7 @@ class ThreadKFold(BaseCrossValidator):
         """Return `n_splits`. The arguments are ignored."""
         return self.n_splits
 
-    def _links_in(self, X: Any) -> np.ndarray:
+    def _forest_in(self, X: Any) -> Forest:
         table = nw.from_native(X, eager_only=True, pass_through=True)
         if not isinstance(table, nw.DataFrame):
             raise ValueError(
@@ -107,14 +109,7 @@ class ThreadKFold(BaseCrossValidator):
                 "sklearn.set_config(enable_metadata_routing=True) and pass "
                 "parents=reply_links(ids, parent_ids)."
             )
-        names = [self.id, self.parent] + ([] if self.thread is None else [self.thread])
-        if missing := [name for name in names if name not in table.columns]:
-            raise ValueError(
-                f"ThreadKFold needs the columns {missing}, but X has {table.columns[:30]}. Name "
-                "yours with id=, parent= and thread=, or route parents=reply_links(...) to it."
-            )
-        ids, parent_ids, *threads = (table.get_column(name).to_native() for name in names)
-        return reply_links(ids, parent_ids, threads=threads[0] if threads else None)
+        return read_links(table, self.id, self.parent, self.thread, fitting=True)[1]
 
     def _deal(self, sizes: np.ndarray) -> np.ndarray:
         """Each thread's fold: the largest go first, each to the fold with the fewest rows."""
