@@ -40,6 +40,8 @@ REPLY = "Ours runs hourly."
         f"{REPLY}\nLe ven. 9 juil. 2021 à 08:00, B. Writer a écrit :\n> en retard",
         f"In article <1@example.com> b@example.com (B.\nWriter) writes:\n|> late\n\n{REPLY}",
         f"b@example.com (B. Writer) wrote:\n: late\n{REPLY}\n: and full",
+        f"Bea Writer (b@example.com) wrote:\n:late\n{REPLY}",
+        f"In article <1@example.com>, b@example.com writes...\nbw> late\n{REPLY}",
         f"B. Writer wrote:\n>20 minutes late\n{REPLY}",
     ],
 )
@@ -66,6 +68,7 @@ def test_quotes_and_markup_go(text):
         "Set a[i] to b[i], as in [quote] tags.",
         "R&D costs, cats&notes",
         "a | b\n|: one\n| two\n: three",
+        "Try:\nSQL> select 1",
         "She said [deleted] twice",
     ],
 )

@@ -11,22 +11,22 @@ _LONGEST_ATTRIBUTION = 250
 
 _FENCED_CODE = re.compile(f"({FENCED_CODE})", re.MULTILINE)
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
-_MARKER = re.compile(r" {0,3}(?:[-*+] ++|\d{1,3}[.)] ++)?(>|\|>|[|:](?=[\s>]))")
+_MARKER = re.compile(r" {0,3}(?:[-*+] ++|\d{1,3}[.)] ++)?(>|\|>|[A-Za-z]{1,4}>|[|:](?=[\s>]|\w\w))")
 # Starts with ">", yet may be the author's: a spoiler, a comparison, a face or a Python prompt.
 _DOUBTFUL = re.compile(r">!|>+[$€£~]?\d|>=|>[._-]*+<|>[._]++>|>[:;]|>>> ")
 
 _SAYS = re.compile(
     r"\b(?:wrote|writes|said|says|a écrit|escribió|escriure|ha escrit|ha scritto|escreveu)\b"
-    r"[^:]{0,25}:$|\b(?:schrieb|schreef|skrev)\b.*:$|^From article .*:$"
+    r"(?:[^:]{0,25}:|\.\.\.)$|\b(?:schrieb|schreef|skrev)\b.*:$|^From article .*:$"
 )
 _MAIL_OPENING = re.compile(
-    r"(?:In|From) (?:article |message )?<|In article \S*[@\[]"
+    r"(?:In|From) (?:article |message )?<|In article ++\S*[@\[]"
     r"|(?:On|Le|Am|El|Il|Op|Em|Den) (?:(?:dia|giorno) )?(?:\w{2,10}\.?,? )?"
     r"(?:\d{1,4}[./-]\d\d?[./-]\d|(?:\d\d?\.? (?:de )?\w{3,10}|\w{3,9} \d\d?)\.?,? (?:de )?\d\d)"
 )
 _SENDER = re.compile(
     r"""(?:[^\s@]++@\S++|\[\w++\]|\S++(?=\ \())(?:\ ++\([^()]*+\))?\ ++\w++:$
-      | (?:"?[A-Z][\w.'-]*+,?"?\ ){1,4}(?:<[^<>]*+>\ )?(?:wrote|writes):$""",
+      | (?:"?[A-Z][\w.'-]*+,?"?\ ){1,4}(?:[<(][^\s<>()]++[>)]\ )?(?:wrote|writes):$""",
     re.VERBOSE,
 )
 
@@ -132,6 +132,6 @@ def _pop_attribution(lines: list[str]) -> bool:
 def _is_attribution(lines: list[str]) -> bool:
     """A verb is not enough: "But the judge wrote:" is the author speaking."""
     line = " ".join(lines)
-    if not line.endswith(":") or not _SAYS.search(line):
+    if not line.endswith((":", "...")) or not _SAYS.search(line):
         return False
     return bool(_MAIL_OPENING.match(line) or (len(lines) == 1 and _SENDER.match(line)))
