@@ -1,0 +1,206 @@
+"""The two halves of an E-step: sharing words among topics, and updating each message's Gaussian."""
+
+import numpy as np
+
+from skthread._runtime import kernel
+
+_LONGEST_STEP = 2.0  # in log odds
+
+
+@kernel
+def share_words(
+    indptr: np.ndarray,
+    words: np.ndarray,
+    counts: np.ndarray,
+    mixes: np.ndarray,
+    word_counts: np.ndarray,
+    topic_scales: np.ndarray,
+    prior: float,
+    counted: bool,
+    new_word_counts: np.ndarray,
+    topic_counts: np.ndarray,
+) -> float:
+    """Add each token's topic probabilities to its row of `topic_counts` and of `new_word_counts`.
+
+    Topic k gives word w the probability `(word_counts[w, k] + prior) * topic_scales[k]`. If the
+    tokens are `counted` there, each first takes its own share out, so that a rare word cannot vouch
+    for itself; the share is recomputed, to spare a table of tokens by topics. If they are not,
+    `new_word_counts` is left alone. Returns the log likelihood of the tokens.
+    """
+    n_topics = mixes.shape[1]
+    weights, shares = np.empty(n_topics), np.empty(n_topics)
+    log_likelihood = 0.0
+    for row in range(len(mixes)):
+        for k in range(n_topics):
+            weights[k] = mixes[row, k] * topic_scales[k]
+        for entry in range(indptr[row], indptr[row + 1]):
+            word, count = np.uint32(words[entry]), counts[entry]
+            total = 0.0
+            for k in range(n_topics):
+                shares[k] = weights[k] * (word_counts[word, k] + prior)
+                total += shares[k]
+            if counted:
+                own, total = min(count, 1.0) / total, 0.0
+                for k in range(n_topics):
+                    others = word_counts[word, k] - own * shares[k]
+                    shares[k] = weights[k] * ((others if others > 0.0 else 0.0) + prior)
+                    total += shares[k]
+            log_likelihood += count * np.log(total)
+            scale = count / total
+            for k in range(n_topics):
+                topic_counts[row, k] += scale * shares[k]
+            if counted:
+                for k in range(n_topics):
+                    new_word_counts[word, k] += scale * shares[k]
+    return log_likelihood
+
+
+# The kernels below take messages along the last axis. Their matrices are too small to vectorise
+# one by one, so each instruction works on the same cell of several.
+
+
+@kernel
+def invert_curvatures(
+    precision: np.ndarray, mixes: np.ndarray, lengths: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    """Fill the lower triangles of `out` with `inv(precision + length * (diag(mix) - mix mix'))`.
+
+    Uses the sweep operator, and returns its pivots, whose product is the determinant inverted.
+    """
+    n_topics, n_lanes = mixes.shape
+    for i in range(n_topics):
+        for j in range(i + 1):
+            cell, diagonal = precision[i, j], 1.0 if i == j else 0.0
+            for b in range(n_lanes):  # negated, as sweeping every pivot negates the inverse
+                out[i, j, b] = lengths[b] * mixes[i, b] * (mixes[j, b] - diagonal) - cell
+
+    pivots = np.empty((n_topics, n_lanes))
+    column, ratios = np.empty((n_topics, n_lanes)), np.empty((n_topics, n_lanes))
+    for k in range(n_topics):
+        for b in range(n_lanes):
+            pivots[k, b] = -out[k, k, b]
+        for i in range(n_topics):
+            high, low, diagonal = max(i, k), min(i, k), 1.0 if i == k else 0.0
+            for b in range(n_lanes):
+                # With -1 in the pivot's place and its line cleared, one update serves every cell.
+                column[i, b] = out[high, low, b] * (1.0 - diagonal) - diagonal
+                ratios[i, b] = column[i, b] / pivots[k, b]
+            for b in range(n_lanes):
+                out[high, low, b] = 0.0
+        for i in range(n_topics):
+            for j in range(i + 1):
+                for b in range(n_lanes):
+                    out[i, j, b] += column[i, b] * ratios[j, b]
+    return pivots
+
+
+@kernel
+def multiply_symmetric(lower: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Each symmetric matrix, given by its lower triangle, times its vector."""
+    n_topics, n_lanes = vectors.shape
+    products = np.zeros((n_topics, n_lanes))
+    for i in range(n_topics):
+        for j in range(n_topics):
+            high, low = max(i, j), min(i, j)
+            for b in range(n_lanes):
+                products[i, b] += lower[high, low, b] * vectors[j, b]
+    return products
+
+
+@kernel
+def update_gaussians(
+    precision: np.ndarray,
+    mixes: np.ndarray,
+    topic_counts: np.ndarray,
+    residuals: np.ndarray,
+    steps: np.ndarray,
+    covariance_total: np.ndarray,
+    n_lanes: int,
+) -> float:
+    """Fit each row's Gaussian around its mix, and find the Newton step of its mean.
+
+    `residuals` comes in as log mix less prior mean, and leaves as posterior mean less prior mean,
+    centred. The covariances are added to the lower triangle of `covariance_total`. Returns the
+    terms of the bound that need them.
+    """
+    n_rows, n_topics = mixes.shape
+    covariances = np.empty((n_topics, n_topics, n_lanes))
+    mix, pull = np.zeros((n_topics, n_lanes)), np.zeros((n_topics, n_lanes))
+    lengths, bound = np.empty(n_lanes), 0.0
+    for first in range(0, n_rows, n_lanes):
+        n_used = min(n_lanes, n_rows - first)
+        for b in range(n_lanes):
+            row, length = first + min(b, n_used - 1), 0.0  # spare lanes repeat the last row
+            for k in range(n_topics):
+                mix[k, b] = mixes[row, k]
+                length += topic_counts[row, k]
+            lengths[b] = length
+        pivots = invert_curvatures(precision, mix, lengths, covariances)
+        tilts = multiply_symmetric(covariances, mix)
+
+        for b in range(n_used):
+            row, length = first + b, lengths[b]
+            mean = centre = 0.0
+            for k in range(n_topics):
+                lift = 0.5 * covariances[k, k, b] - tilts[k, b]
+                residuals[row, k] -= lift
+                mean += residuals[row, k] / n_topics
+                centre += mix[k, b] * residuals[row, k]
+                bound += (length * mix[k, b] - topic_counts[row, k]) * lift
+                bound -= 0.5 * np.log(pivots[k, b])
+            for k in range(n_topics):
+                curved = residuals[row, k] - centre - 1.0
+                pull[k, b] = topic_counts[row, k] + length * mix[k, b] * curved
+                residuals[row, k] -= mean
+
+        targets = multiply_symmetric(covariances, pull)
+        for i in range(n_topics):
+            for b in range(n_used):
+                steps[first + b, i] = targets[i, b] - residuals[first + b, i]
+            for j in range(i + 1):
+                total = 0.0
+                for b in range(n_used):
+                    total += covariances[i, j, b]
+                covariance_total[i, j] += total
+    return bound
+
+
+@kernel
+def pace_steps(
+    steps: np.ndarray, last_steps: np.ndarray, rates: np.ndarray, top_rate: float
+) -> None:
+    """Scale each row's step by its own rate, which halves when the row turns back and else grows.
+
+    Newton steps ignore how the covariance and the words' shares follow the mix. So they overshoot
+    for a nearly empty message under a wide prior, and fall short where topics overlap.
+    """
+    n_rows, n_topics = steps.shape
+    for row in range(n_rows):
+        agreement = longest = 0.0
+        for k in range(n_topics):
+            agreement += steps[row, k] * last_steps[row, k]
+            longest = max(longest, abs(steps[row, k]))
+        rates[row] = 0.5 * rates[row] if agreement < 0.0 else min(1.25 * rates[row], top_rate)
+        scale = min(rates[row], _LONGEST_STEP / longest)
+        for k in range(n_topics):
+            steps[row, k] *= scale
+            last_steps[row, k] = steps[row, k]
+
+
+@kernel
+def softmax_rows(weights: np.ndarray) -> np.ndarray:
+    """The softmax of each row. `weights` is shifted in place, to become its logarithm."""
+    n_rows, n_topics = weights.shape
+    mixes = np.empty((n_rows, n_topics))
+    for row in range(n_rows):
+        top, total = weights[row, 0], 0.0
+        for k in range(n_topics):
+            top = max(top, weights[row, k])
+        for k in range(n_topics):
+            mixes[row, k] = np.exp(weights[row, k] - top)
+            total += mixes[row, k]
+        shift = top + np.log(total)
+        for k in range(n_topics):
+            mixes[row, k] /= total
+            weights[row, k] -= shift
+    return mixes
