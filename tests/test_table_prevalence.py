@@ -1,0 +1,49 @@
+from datetime import datetime
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from skthread._table.prevalence import PrevalenceDesign
+
+
+@pytest.fixture(params=[pd.DataFrame, pl.DataFrame], ids=["pandas", "polars"])
+def table(request):
+    return lambda **columns: nw.from_native(request.param(columns))
+
+
+def test_numbers_flags_dates_and_categories(table):
+    days = [datetime(2020, 1, 1), datetime(2021, 7, 2)]
+    rows = table(n=[3, 4], flag=[True, False], day=days, board=["b", "a"])
+    design = PrevalenceDesign.learn(rows, rows.columns)
+    assert design.names == ["n", "flag", "day", "board=a", "board=b"]
+    expected = [[3, 1, 2020, 0, 1], [4, 0, 2021.5, 1, 0]]
+    np.testing.assert_allclose(design.encode(rows), expected, atol=0.005)
+
+
+def test_an_unseen_category_is_the_average(table):
+    design = PrevalenceDesign.learn(table(board=["a", "b"]), "board")
+    assert design.encode(table(board=["b", "new"])).tolist() == [[0, 1], [0.5, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (["a", None], "missing"),
+        ([1.0, float("nan")], "missing"),
+        ([1.0, float("inf")], "infinite"),
+        ([str(i) for i in range(501)], "limit is 500"),
+    ],
+)
+def test_unusable_columns(table, values, message):
+    with pytest.raises(ValueError, match=message):
+        PrevalenceDesign.learn(table(x=values), "x").encode(table(x=values))
+
+
+def test_a_column_cannot_change_kind(table):
+    with pytest.raises(ValueError, match="held numbers"):
+        PrevalenceDesign.learn(table(x=[1, 2]), "x").encode(table(x=["a"]))
+    with pytest.raises(ValueError, match="held categories"):
+        PrevalenceDesign.learn(table(x=["1", "2"]), "x").encode(table(x=[1]))
