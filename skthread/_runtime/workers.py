@@ -1,26 +1,74 @@
-"""Threads for the short, repeated steps inside one fit."""
+"""Running work on several cores: whole fits through joblib, their inner steps on threads."""
 
+import threading
+import uuid
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from itertools import pairwise
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
-from joblib import effective_n_jobs
+from joblib import cpu_count
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm.auto import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_this_thread = threading.local()
+_abandoned: set[uuid.UUID] = set()
+
+
+def count_cores(n_jobs: int | None) -> int:
+    """How many threads of this process `n_jobs` stands for, whatever joblib's backend is."""
+    if n_jobs is None:
+        return 1
+    return max(n_jobs if n_jobs > 0 else cpu_count() + 1 + n_jobs, 1)
+
+
+def run_tasks(
+    tasks: Sequence[Callable[[], Any]],
+    n_jobs: int | None,
+    *,
+    prefer: str | None = "threads",
+    bar: str | None = None,
+) -> list[Any]:
+    """The results of independent `tasks`, from whichever joblib backend is active.
+
+    `bar` is the title of a progress bar, if one is wanted.
+
+    joblib cannot stop its threads after Ctrl-C or an error, so those stop at their next `map`.
+    """
+    if len(tasks) == 1:
+        return [tasks[0]()]
+    batch = uuid.uuid4()
+    batches = (*getattr(_this_thread, "batches", ()), batch)
+    try:
+        parallel = Parallel(n_jobs, prefer=prefer, return_as="generator" if bar else "list")
+        results = parallel(delayed(_run)(task, batches) for task in tasks)
+        return list(tqdm(results, bar, len(tasks), leave=False)) if bar else results
+    except BaseException:
+        _abandoned.add(batch)
+        raise
+
+
+def _run(task: Callable[[], Result], batches: tuple[uuid.UUID, ...]) -> Result:
+    outer, _this_thread.batches = getattr(_this_thread, "batches", ()), batches
+    try:
+        return task()
+    finally:
+        _this_thread.batches = outer
 
 
 class Workers:
     """A context manager that maps kernels over shards of shared arrays, on `n_jobs` threads.
 
-    Whole fits go to joblib. These steps cannot: they write to shared memory, and last about a
-    millisecond where joblib polls for results every ten.
+    These steps cannot go to joblib: they write to shared memory, and last about a millisecond
+    where joblib polls for results every ten.
     """
 
     def __init__(self, n_jobs: int | None) -> None:
-        self._n_threads = effective_n_jobs(n_jobs)
+        self._n_threads = count_cores(n_jobs)
         self._pool = ThreadPoolExecutor(max(self._n_threads - 1, 1))
 
     def __enter__(self) -> Self:
@@ -31,6 +79,8 @@ class Workers:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """`function` of each item, in order. The caller works too, so it sees Ctrl-C promptly."""
+        if not _abandoned.isdisjoint(getattr(_this_thread, "batches", ())):
+            raise CancelledError
         results: dict[int, Result] = {}
         waiting = list(enumerate(items))[::-1]
 

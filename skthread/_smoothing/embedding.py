@@ -15,11 +15,11 @@ _TEXTS_PER_CALL = 2048
 
 def fingerprints(counts: sp.csr_array) -> np.ndarray:
     """A 64-bit hash of each row's words and counts; 0 for an empty row."""
-    words = _scramble(counts.indices.astype(np.uint64) + np.uint64(1))
-    cells = _scramble(words ^ counts.data.astype(np.float64).view(np.uint64))
+    words = scramble(counts.indices.astype(np.uint64) + np.uint64(1))
+    cells = scramble(words ^ counts.data.astype(np.float64).view(np.uint64))
     running = np.zeros(len(cells) + 1, np.uint64)
     np.cumsum(cells * (counts.data != 0), out=running[1:])
-    return _scramble(np.diff(running[counts.indptr]))
+    return scramble(np.diff(running[counts.indptr]))
 
 
 def find_sorted(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
@@ -30,7 +30,7 @@ def find_sorted(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     return np.where(keys[found] == wanted, found, -1)
 
 
-def _scramble(bits: np.ndarray) -> np.ndarray:
+def scramble(bits: np.ndarray) -> np.ndarray:
     """SplitMix64's finaliser: a bijection in which every bit moves every other."""
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)

@@ -1,0 +1,186 @@
+"""`GibbsLDA`, the default base."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+from tqdm.auto import tqdm
+
+from skthread._bases.completion import hide_half, log_likelihood
+from skthread._bases.counts import check_counts
+from skthread._bases.gibbs.priors import Messages, Priors
+from skthread._bases.gibbs.sampler import MAX_TOPICS, Sampler
+from skthread._runtime import Workers
+from skthread._runtime.fitting import all_or_nothing, make_rng
+from skthread._runtime.parameters import check_integers, check_number
+
+
+class GibbsLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Latent Dirichlet allocation by collapsed Gibbs sampling, with learned priors.
+
+    The topics are averaged over the last sweeps. `transform` draws nothing at random, so a row
+    always gets the same mix. A fractional value in `X` is read as a token weight.
+
+    Parameters
+    ----------
+    n_components : int, default=10
+        The number of topics, up to 4,096.
+    doc_topic_prior : float, default=None
+        The pseudo-count of each topic in a message. By default one is learned for each topic.
+    topic_word_prior : float, default=None
+        The pseudo-count of each word in a topic. By default it is learned.
+    max_iter : int, default=360
+        The most sweeps over the tokens. The topics are averaged over the last 40%.
+    tol : float, default=0.01
+        Averaging ends early once 40 more sweeps move less than this share of the topics' mass.
+    n_jobs : int, default=None
+        The number of threads; -1 is one for each core. The result does not depend on it.
+    random_state : int, RandomState instance or None, default=None
+        Seeds the sampler.
+    verbose : int, default=0
+        Above 0, show a progress bar.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, n_features_in_)
+        The mean count of each word in each topic, plus its pseudo-count.
+    doc_topic_prior_ : ndarray of shape (n_components,)
+        The pseudo-count of each topic in a message.
+    topic_word_prior_ : float
+        The pseudo-count of each word in a topic.
+    n_iter_ : int
+        The number of sweeps run.
+    n_features_in_ : int
+        The number of words.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        The words, if `X` had them as column names.
+
+    Examples
+    --------
+    >>> from skthread import GibbsLDA
+    >>> from skthread.datasets import make_threads
+    >>> counts = make_threads(40, random_state=0).counts
+    >>> GibbsLDA(5, random_state=0).fit(counts).transform(counts[:3]).shape
+    (3, 5)
+    """
+
+    def __init__(
+        self,
+        n_components: int = 10,
+        *,
+        doc_topic_prior: float | None = None,
+        topic_word_prior: float | None = None,
+        max_iter: int = 360,
+        tol: float = 0.01,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.doc_topic_prior = doc_topic_prior
+        self.topic_word_prior = topic_word_prior
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Sample the topics.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_messages, n_words)
+            Word counts.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : GibbsLDA
+            The fitted model.
+        """
+        priors, learned = self._starting_priors()
+        bar = tqdm(total=self.max_iter, desc="GibbsLDA", unit="sweep", disable=not self.verbose)
+        with all_or_nothing(self), Workers(self.n_jobs) as workers, bar:
+            sampler = Sampler(
+                Messages(check_counts(self, X, reset=True)),
+                priors,
+                learned=learned,
+                rng=make_rng(self.random_state),
+                workers=workers,
+                on_sweeps=bar.update,
+            )
+            sampler.anneal(int(0.3 * self.max_iter))
+            sampler.burn_in(int(0.6 * self.max_iter) - sampler.n_sweeps)
+            self._fitted = sampler.average(self.max_iter - sampler.n_sweeps, self.tol)
+            self.doc_topic_prior_ = sampler.priors.topic
+            self.topic_word_prior_ = sampler.priors.word
+            self.components_ = self._fitted.word_counts.T + self.topic_word_prior_
+            self.n_iter_ = sampler.n_sweeps
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Infer each message's mix of topics.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_messages, n_words)
+            Word counts.
+
+        Returns
+        -------
+        mixes : ndarray of shape (n_messages, n_components)
+            Rows that sum to 1. An empty message gets the prior mean.
+        """
+        check_is_fitted(self)
+        return self._infer(check_counts(self, X, reset=False))
+
+    def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
+        """Predict half of each message's tokens from the other half.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_messages, n_words)
+            Word counts, best of messages that `fit` has not seen.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_messages,), default=None
+            The weight of each message's tokens.
+
+        Returns
+        -------
+        score : float
+            The mean log probability of a hidden token, in nats. The mask depends on `X` alone.
+        """
+        check_is_fitted(self)
+        kept, hidden = hide_half(check_counts(self, X, reset=False), row_weights=sample_weight)
+        return log_likelihood(hidden, self._infer(kept), self._fitted.topics)
+
+    def _infer(self, counts: Any) -> np.ndarray:
+        with Workers(self.n_jobs) as workers:
+            return self._fitted.mixes(Messages(counts), workers)
+
+    def _starting_priors(self) -> tuple[Priors, tuple[str, ...]]:
+        """The priors to start from, and the names of those to learn."""
+        check_integers(self, n_components=(1, MAX_TOPICS), max_iter=(1, None))
+        check_number(self.tol, "tol", 0, 1)
+        given = {"topic": "doc_topic_prior", "word": "topic_word_prior"}
+        for name in given.values():
+            if getattr(self, name) is not None:
+                check_number(getattr(self, name), name, 1e-6, 1e6)
+        topic = np.full(self.n_components, self.doc_topic_prior or 4 / self.n_components)
+        learned = tuple(field for field, name in given.items() if getattr(self, name) is None)
+        return Priors(topic, float(self.topic_word_prior or 0.08)), learned
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.positive_only = True
+        return tags

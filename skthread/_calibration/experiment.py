@@ -1,0 +1,106 @@
+"""One calibration: every arm chosen on validation threads and compared on test threads."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from skthread._bases.completion import row_lengths
+from skthread._calibration.choice import Choice, Chooser
+from skthread._calibration.holdout import Sample
+from skthread._calibration.placebos import Placebo, other_comment_as_post, shuffled_parent
+from skthread._runtime import run_tasks
+from skthread._smoothing.contexts import Roles, Terms
+from skthread._smoothing.formula import Formula
+
+TERCILES = ("short", "middle", "long")
+_BASE, _CORPUS_ONLY = Formula(()), Formula(("corpus",))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """One holdout's findings. Each effect runs over draws, and is missing if it has no meaning."""
+
+    blind: Choice
+    applied: Choice
+    effects: dict[str, np.ndarray]
+    moved_share: float
+    sample: Sample
+
+
+def calibrate(
+    blind: Chooser,
+    refined: Chooser | None,
+    formula: Formula,
+    n_placebo: int,
+    rng: np.random.Generator,
+    *,
+    n_jobs: int | None,
+    verbose: int,
+) -> Calibration:
+    """Measure the tree with the `blind` base, and the output with the `refined` one, if any."""
+    terms = Terms(blind.conversation, blind.holdout.rows, formula.contexts)
+    edges, posts = _draw_placebos(terms, n_placebo, rng)
+    plain = _CORPUS_ONLY if "corpus" in formula.contexts else _BASE
+    arms: list[tuple[Chooser, Formula, Roles | None]] = [
+        (blind, arm, None) for arm in (formula, _BASE, _CORPUS_ONLY)
+    ]
+    arms += [(refined, arm, None) for arm in (formula, plain) if refined]
+    arms += [(blind, formula, roles) for pair in edges + posts for roles in pair[:2] if roles]
+    arms = list(dict.fromkeys(arms))
+    tasks = [partial(Chooser.choose, *arm) for arm in arms]
+    results = run_tasks(tasks, n_jobs, bar="Calibrating" if verbose else None)
+    choices = dict(zip(arms, results, strict=True))
+
+    def chosen(roles: Roles | None = None, chooser: Chooser = blind) -> Choice:
+        return choices[chooser, formula, roles].or_else(choices[chooser, plain, None])
+
+    applied, resampler = chosen(chooser=refined or blind), blind.resampler
+    effects = _completion(blind, applied, choices[blind, _BASE, None])
+    over_corpus = chosen().tested - choices[blind, _CORPUS_ONLY, None].tested
+    effects["context_effect"] = resampler.per_token(over_corpus)
+    for name, placebos in (("edge_effect", edges), ("op_effect", posts)):
+        if placebos:
+            pairs = [(chosen(placebo.true), chosen(placebo.fake)) for placebo in placebos]
+            effects |= _against_placebos(name, blind, pairs, [p.moved for p in placebos])
+    moved = np.mean([edge.moved for edge in edges], axis=0) if edges else 0.0
+    moved_share = resampler.per_token(resampler.test_total(resampler.n_hidden * moved))[0]
+    return Calibration(chosen(), applied, effects, float(moved_share), blind.holdout.sample)
+
+
+def _draw_placebos(
+    terms: Terms, n_placebo: int, rng: np.random.Generator
+) -> tuple[list[Placebo], list[Placebo]]:
+    """Those for the edge and those for the post; none of a kind that can move no held-out row."""
+    reads_parent = not {"parent", "ancestors", "semantic"}.isdisjoint(terms.contexts)
+    edges = [shuffled_parent(terms, rng) for _ in range(n_placebo * reads_parent)]
+    posts = [other_comment_as_post(terms, rng) for _ in range(n_placebo * ("op" in terms.contexts))]
+    edges, posts = (kind if any(p.moved.any() for p in kind) else [] for kind in (edges, posts))
+    return edges, posts
+
+
+def _completion(chooser: Chooser, applied: Choice, base: Choice) -> dict[str, np.ndarray]:
+    resampler, holdout = chooser.resampler, chooser.holdout
+    effects = {"completion": resampler.per_token(applied.tested - base.tested)}
+    lengths = chooser.conversation.lengths[holdout.rows] + row_lengths(holdout.hidden)
+    tested = np.flatnonzero(~holdout.is_validation[holdout.block])
+    by_length = tested[np.argsort(lengths[tested], kind="stable")]
+    for name, rows in zip(TERCILES, np.array_split(by_length, 3), strict=True):
+        among = np.bincount(rows, minlength=len(lengths))
+        totals = resampler.test_total((applied.by_row - base.by_row) * among)
+        effects[f"completion_{name}"] = resampler.per_token(totals, among)
+    return effects
+
+
+def _against_placebos(
+    name: str, chooser: Chooser, pairs: list[tuple[Choice, Choice]], moved: list[np.ndarray]
+) -> dict[str, np.ndarray]:
+    """The mean gain of the true arm over the fake: on all test tokens, and on those recast."""
+    resampler = chooser.resampler
+    gains = np.array([true.by_row - fake.by_row for true, fake in pairs])
+    totals = resampler.test_total(np.mean(gains * moved, axis=0))
+    among_moved = resampler.per_token(totals, np.mean(moved, axis=0))
+    if np.isnan(among_moved[0]):
+        return {}
+    overall = np.mean([true.tested - fake.tested for true, fake in pairs], axis=0)
+    return {name: resampler.per_token(overall), f"moved_{name}": among_moved}

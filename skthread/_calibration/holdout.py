@@ -1,0 +1,136 @@
+"""Which words are hidden, and how their messages are split and resampled."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from skthread._bases.completion import hide_tokens, row_lengths
+from skthread._forest import Forest
+
+MIN_THREADS = 20  # below this, top-level branches are the units
+MIN_LEAVES = 6
+AMPLE_LEAVES, AMPLE_TEST_TOKENS = 200, 2000
+MAX_LEAVES = 50_000  # by then an effect's interval is about a thousandth of a nat wide
+_MAX_BLOCKS = 200  # on each side; further units share blocks, which are resampled whole
+
+
+class HoldoutSettings(NamedTuple):
+    """The share of a leaf's tokens to hide, of units to validate on, and the eligible length."""
+
+    hidden_share: float
+    validation_share: float
+    min_tokens: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What a calibration rests on.
+
+    Attributes
+    ----------
+    unit : {"thread", "branch", "leaf"}
+        What is split and resampled whole.
+    n_units, n_leaves : int
+        How many of those, and how many leaf replies, had words held out.
+    n_eligible : int
+        How many leaves could have. It exceeds `n_leaves` where units were sampled.
+    min_tokens : int
+        The length from which a leaf was eligible.
+    n_test_tokens : int
+        The held-out tokens on which the effects were measured.
+    """
+
+    unit: str
+    n_units: int
+    n_leaves: int
+    n_eligible: int
+    min_tokens: int
+    n_test_tokens: int
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """`kept` has every row. `hidden` and `block` have one for each of `rows`."""
+
+    kept: sp.csr_array
+    rows: np.ndarray
+    hidden: sp.csr_array
+    block: np.ndarray
+    is_validation: np.ndarray  # by block
+    sample: Sample
+
+    @property
+    def n_hidden(self) -> np.ndarray:
+        """The hidden tokens of each of `rows`."""
+        return row_lengths(self.hidden)
+
+
+def hold_out(
+    counts: sp.csr_array, forest: Forest, settings: HoldoutSettings, rng: np.random.Generator
+) -> Holdout:
+    """Hide tokens of the eligible leaves, and split those into validation and test."""
+    lengths = row_lengths(counts)
+    eligible, min_tokens = _eligible_leaves(lengths, forest, settings.min_tokens)
+    unit_name, rows, unit = _choose_units(eligible, forest, rng)
+    block, is_validation = _deal_blocks(np.bincount(unit), settings.validation_share, rng)
+    n_hidden = np.zeros(len(lengths))
+    n_hidden[rows] = np.clip(np.floor(lengths[rows] * settings.hidden_share), 1, lengths[rows] - 1)
+    kept, hidden = hide_tokens(counts, n_hidden, rng)
+    n_test_tokens = int(n_hidden[rows] @ ~is_validation[block[unit]])
+    sample = Sample(unit_name, len(block), len(rows), len(eligible), min_tokens, n_test_tokens)
+    return Holdout(kept, rows, hidden[rows], block[unit], is_validation, sample)
+
+
+def _eligible_leaves(lengths: np.ndarray, forest: Forest, wanted: int) -> tuple[np.ndarray, int]:
+    """Leaves with company, from the wanted length or as far below it as it takes to have enough."""
+    has_company = np.bincount(forest.thread)[forest.thread] > 1
+    is_reply = forest.root != np.arange(forest.n_rows)
+    leaves = np.flatnonzero(forest.is_leaf & has_company & is_reply)
+    usable = np.sort(lengths[leaves][lengths[leaves] >= 2])
+    if len(usable) < MIN_LEAVES:
+        raise ValueError(
+            f"Too little to calibrate on: {forest.n_rows:,} messages in {forest.n_threads:,} "
+            f"threads have {len(leaves):,} leaf replies, of which {len(usable):,} have two or more "
+            f"tokens, and {MIN_LEAVES} are needed. Add threads, or fix the pseudo-counts with "
+            "alpha=, as in alpha={'parent': 2, 'thread': 2}."
+        )
+    enough = min(len(usable), max(AMPLE_LEAVES, len(usable) // 4))
+    min_tokens = int(min(wanted, usable[-enough]))
+    return leaves[lengths[leaves] >= min_tokens], min_tokens
+
+
+def _choose_units(
+    rows: np.ndarray, forest: Forest, rng: np.random.Generator
+) -> tuple[str, np.ndarray, np.ndarray]:
+    """The kind of unit, the rows of a sample of whole units, and each one's unit."""
+    name, labels = "thread", forest.thread[rows]
+    if np.count_nonzero(np.bincount(labels)) < MIN_THREADS:
+        name, labels = "branch", forest.branch[rows]
+        if (labels == labels[0]).all():
+            name, labels = "leaf", rows
+    sizes = np.bincount(labels)
+    units = rng.permutation(np.flatnonzero(sizes))
+    n_taken = max(np.searchsorted(np.cumsum(sizes[units]), MAX_LEAVES, "right"), 5 * MIN_THREADS)
+    number = np.full(len(sizes), -1)
+    number[units[:n_taken]] = np.arange(len(units[:n_taken]))
+    taken = number[labels] >= 0
+    return name, rows[taken], number[labels[taken]]
+
+
+def _deal_blocks(
+    sizes: np.ndarray, validation_share: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each unit's block, and which blocks validate. Both sides get their share of large units."""
+    n_units = len(sizes)
+    n_validating = int(np.clip(round(validation_share * n_units), 1, n_units - 1))
+    by_size = np.argsort(sizes * rng.lognormal(0, 0.5, n_units))
+    picks = ((np.arange(n_validating) + rng.random()) * n_units / n_validating).astype(int)
+    validates = np.zeros(n_units, bool)
+    validates[by_size[picks]] = True
+    n_blocks = min(n_validating, _MAX_BLOCKS)
+    block = np.empty(n_units, np.int64)
+    block[validates] = np.arange(n_validating) % _MAX_BLOCKS
+    block[~validates] = n_blocks + np.arange(n_units - n_validating) % _MAX_BLOCKS
+    return block, np.arange(block.max() + 1) < n_blocks

@@ -1,0 +1,96 @@
+"""From pseudo-counts to the weight of each term. Calibration and `transform` both use this."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from skthread._smoothing.contexts import N_ANCESTORS, Terms
+from skthread._smoothing.conversation import blend
+
+Values = Mapping[str, Any]  # each parameter's number, or its array of one number a row
+_URN_FLOOR = 1e-3  # of the corpus mix, so that an urn is never empty
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Which contexts a message borrows from, and whether its own words decide if it does."""
+
+    contexts: tuple[str, ...]
+    switch: bool = False
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names of its values: the contexts, for their pseudo-counts, and then any others."""
+        decay = ("decay",) if "ancestors" in self.contexts else ()
+        return (*self.contexts, *decay, *(("rho", "concentration") if self.switch else ()))
+
+    @property
+    def borrowed(self) -> tuple[str, ...]:
+        """The contexts that differ from one message to the next."""
+        return tuple(name for name in self.contexts if name != "corpus")
+
+
+class Weigher:
+    """The weights of some terms, at any values of a formula's parameters."""
+
+    def __init__(self, formula: Formula, terms: Terms) -> None:
+        self._formula, self._terms = formula, terms
+        self._recent: dict[bytes, np.ndarray] = {}
+
+    def weights(self, values: Values) -> np.ndarray:
+        """One row for each source, one column for each message. Columns sum to 1."""
+        inheriting = _shares(self._pseudo_counts(values))
+        if not self._formula.switch:
+            return inheriting
+        corpus_only = {**values, **dict.fromkeys(self._formula.borrowed, 0.0)}
+        inherits = self.inherit_probability(values)
+        return inherits * inheriting + (1 - inherits) * _shares(self._pseudo_counts(corpus_only))
+
+    def inherit_probability(self, values: Values) -> np.ndarray:
+        """The posterior probability that each message takes up its context, given its tokens."""
+        terms = self._terms
+        corpus = np.broadcast_to(terms.conversation.background.mix, self._shape())
+
+        def inherited() -> np.ndarray:
+            priors = blend(terms.sources[1:], self._pseudo_counts(values)[1:])
+            return np.add(priors, _URN_FLOOR * corpus[0], out=priors)
+
+        def new() -> np.ndarray:
+            return np.multiply(corpus, np.reshape(values["concentration"], (-1, 1)), order="C")
+
+        inherited_by = [values[name] for name in self._formula.parameters[:-2]]
+        log_odds = self._urn(inherited_by, inherited) - self._urn([-values["concentration"]], new)
+        return expit(logit(values["rho"]) + log_odds)
+
+    def _shape(self) -> tuple[int, int]:
+        return len(self._terms.rows), len(self._terms.conversation.background.mix)
+
+    def _urn(self, values: list[Any], priors: Callable[[], np.ndarray]) -> np.ndarray:
+        """Remembered for a while, since a derivative moves one parameter at a time."""
+        key = np.array(values).tobytes()
+        if key not in self._recent:
+            if len(self._recent) > 32:
+                del self._recent[next(iter(self._recent))]
+            self._recent[key] = self._terms.urn.log_likelihood(priors())
+        return self._recent[key]
+
+    def _pseudo_counts(self, values: Values) -> np.ndarray:
+        rows = [self._terms.lengths[None]]
+        for name, present in self._terms.present.items():
+            if name == "ancestors":
+                present = present * values["decay"] ** np.arange(N_ANCESTORS)[:, None]
+                present /= np.maximum(present.sum(axis=0), np.finfo(float).tiny)
+            rows.append(present * values[name])
+        return np.concatenate(rows)
+
+
+def _shares(pseudo_counts: np.ndarray) -> np.ndarray:
+    """Columns that sum to 1. An empty message with nothing to borrow keeps its own mix."""
+    totals = pseudo_counts.sum(axis=0)
+    nothing = totals == 0
+    pseudo_counts[0] += nothing
+    pseudo_counts /= totals + nothing
+    return pseudo_counts

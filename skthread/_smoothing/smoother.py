@@ -1,0 +1,75 @@
+"""A formula with its values, applied to whole conversations a block of rows at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from skthread._runtime import Workers
+from skthread._smoothing.contexts import Terms
+from skthread._smoothing.conversation import Conversation, blend
+from skthread._smoothing.formula import Formula, Values, Weigher
+
+_ROWS_PER_BLOCK = 4096
+
+
+@dataclass(frozen=True)
+class Smoother:
+    """`table` has a row of the formula's values for each community, then the shared row.
+
+    So a message's `community` is its row of the table, and -1 stands for none.
+    """
+
+    formula: Formula
+    table: np.ndarray
+
+    @property
+    def shared(self) -> dict[str, float]:
+        """The values for a message of no known community."""
+        return dict(zip(self.formula.parameters, self.table[-1].tolist(), strict=True))
+
+    def smooth(
+        self,
+        conversation: Conversation,
+        community: np.ndarray,
+        workers: Workers,
+        judge: Conversation | None = None,
+    ) -> np.ndarray:
+        """The smoothed mixes. The switch reads the topics of `judge`, if that is given."""
+
+        def block(terms: Terms, values: Values) -> np.ndarray:
+            judged = terms if judge is None else Terms(judge, terms.rows, terms.contexts)
+            return blend(terms.sources, Weigher(self.formula, judged).weights(values))
+
+        out = np.empty_like(conversation.fit.mixes)
+        return self._fill(out, block, conversation, community, workers)
+
+    def inherit_probability(
+        self, conversation: Conversation, community: np.ndarray, workers: Workers
+    ) -> np.ndarray:
+        """For each reply; NaN for roots and empty replies."""
+
+        def block(terms: Terms, values: Values) -> np.ndarray:
+            return Weigher(self.formula, terms).inherit_probability(values)
+
+        forest = conversation.forest
+        out = self._fill(np.empty(forest.n_rows), block, conversation, community, workers)
+        is_reply = (forest.parent >= 0) | forest.is_orphan
+        return np.where(is_reply & (conversation.lengths > 0), out, np.nan)
+
+    def _fill(
+        self,
+        out: np.ndarray,
+        block: Callable[[Terms, Values], np.ndarray],
+        conversation: Conversation,
+        community: np.ndarray,
+        workers: Workers,
+    ) -> np.ndarray:
+        def fill(start: int) -> None:
+            here = slice(start, min(start + _ROWS_PER_BLOCK, len(out)))
+            values = dict(zip(self.formula.parameters, self.table[community[here]].T, strict=True))
+            terms = Terms(conversation, np.arange(here.start, here.stop), self.formula.contexts)
+            out[here] = block(terms, values)
+
+        workers.map(fill, range(0, len(out), _ROWS_PER_BLOCK))
+        return out

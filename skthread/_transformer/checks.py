@@ -1,0 +1,157 @@
+"""Checks on the transformer's parameters and input, and its warnings."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import check_scalar
+
+from skthread._calibration.experiment import Calibration
+from skthread._calibration.holdout import AMPLE_LEAVES, AMPLE_TEST_TOKENS
+from skthread._runtime.parameters import check_integers, check_number
+from skthread._smoothing.contexts import CONTEXTS
+from skthread._smoothing.formula import Formula
+from skthread._transformer.base import has_frozen_topics
+
+MAX_BOOTSTRAP = 100_000
+_FIXED_RANGES = {"decay": (1e-6, 1.0), "rho": (0.0, 1.0), "concentration": (1e-6, 1e12)}
+
+NO_PARENTS = (
+    "fit got no `parents`, so there is nothing to borrow from and the mixes are the base's own. "
+    "Pass parents=reply_links(ids, parent_ids); through a Pipeline, that takes "
+    "sklearn.set_config(enable_metadata_routing=True)."
+)
+PARENTS_DROPPED = (
+    "This model was fitted with `parents`, but got none here, and its mixes would be unsmoothed. "
+    "Pass parents=reply_links(ids, parent_ids). String scorers, cross_val_predict, "
+    "CalibratedClassifierCV and search.predict never pass them on: score with "
+    "skthread.model_selection.threaded_scorer, or use ThreadTopicModel, which reads the links from "
+    "its table."
+)
+FITTED_WITHOUT_PARENTS = (
+    "This model was fitted without `parents`, so it cannot smooth along them. Fit it again with "
+    "parents=reply_links(ids, parent_ids)."
+)
+
+
+class SmallSampleWarning(UserWarning):
+    """A calibration rests on too few held-out words for its estimates to be precise."""
+
+
+def check_parameters(model: Any) -> Formula:
+    """Check the constructor's arguments, and return the formula that they describe."""
+    check_integers(
+        model,
+        n_placebo=(0, None),
+        n_bootstrap=(0, MAX_BOOTSTRAP),
+        n_refit=(0, None),
+        min_tokens=(2, None),
+        n_neighbors=(1, None),
+        semantic_min_tokens=(1, None),
+    )
+    for name in ("holdout_share", "validation_share"):
+        check_number(getattr(model, name), name, 0, 1, closed="neither")
+    for name in ("switch", "refine"):
+        check_scalar(getattr(model, name), name, (bool, np.bool_))
+    contexts = _check_contexts(model.contexts)
+    _check_base(model.estimator, needs_masked_fit=bool(contexts) and model.alpha is None)
+    if "semantic" in contexts and model.encoder is None:
+        raise ValueError(
+            "The semantic context needs encoder=: a function from a list of texts to their "
+            "vectors, or an object with such an `encode` method, like a SentenceTransformer."
+        )
+    return Formula(contexts, bool(model.switch and Formula(contexts).borrowed))
+
+
+def check_alpha(alpha: Any, formula: Formula) -> np.ndarray:
+    """Fixed values as a smoother's table. A context that `alpha` leaves out gets 0."""
+    if not formula.contexts:
+        return np.zeros((1, 0))
+    if not isinstance(alpha, Mapping):
+        raise TypeError(
+            "alpha must be None or a dict of pseudo-counts by context, such as {'parent': 2, "
+            f"'thread': 1}}; got {alpha!r}."
+        )
+    if unknown := [name for name in alpha if name not in formula.parameters]:
+        raise ValueError(
+            f"alpha has {unknown}, but this model takes only {list(formula.parameters)}. Check the "
+            "spelling, or add the context to `contexts`."
+        )
+    needed = formula.parameters[len(formula.contexts) :]
+    if missing := [name for name in needed if name not in alpha]:
+        raise ValueError(
+            f"alpha skips calibration, so it must also give {missing}. Add them, or copy all the "
+            "values of a calibrated model: alpha=model.applied_parameters_."
+        )
+    for name, value in alpha.items():
+        check_number(value, f"alpha[{name!r}]", *_FIXED_RANGES.get(name, (0.0, 1e12)))
+    return np.array([[alpha.get(name, 0) for name in formula.parameters]], np.float64)
+
+
+def check_whole_counts(counts: sp.csr_array) -> None:
+    """Smoothing weighs a message by its tokens, and calibration hides some of them."""
+    if (counts.data != np.floor(counts.data)).any():
+        raise ValueError(
+            "X has fractions, but smoothing needs word counts. For TF-IDF, pass counts and put "
+            "TfidfTransformer in the base: make_pipeline(TfidfTransformer(), NMF(20))."
+        )
+
+
+def check_vocabulary(model: Any) -> Any:
+    """The word of each column, for the encoder."""
+    words = (
+        getattr(model, "feature_names_in_", None) if model.vocabulary is None else model.vocabulary
+    )
+    if words is None:
+        raise ValueError(
+            "The semantic context needs the words of X's columns. Pass X as a data frame with "
+            "them as column names, or set vocabulary=vectorizer.get_feature_names_out()."
+        )
+    return sorted(words, key=words.__getitem__) if isinstance(words, Mapping) else words
+
+
+def warn_if_thin(run: Calibration) -> None:
+    """Say so where a calibration had little to go on."""
+    sample = run.sample
+    if sample.n_leaves < AMPLE_LEAVES or sample.n_test_tokens < AMPLE_TEST_TOKENS:
+        warnings.warn(
+            f"The calibration rests on {sample.n_leaves:,} leaf replies and "
+            f"{sample.n_test_tokens:,} test tokens; with fewer than {AMPLE_LEAVES} or "
+            f"{AMPLE_TEST_TOKENS:,}, the estimates are rough. Add threads, and use n_refit for "
+            "any number that you report.",
+            SmallSampleWarning,
+            stacklevel=4,
+        )
+    if (share := run.blind.coverage.get("semantic", 1)) < 0.5:
+        warnings.warn(
+            f"Only {share:.0%} of the held-out replies have a semantic context. Check that the "
+            "encoder suits this text, or lower semantic_min_tokens.",
+            stacklevel=4,
+        )
+
+
+def _check_contexts(contexts: Any) -> tuple[str, ...]:
+    if not isinstance(contexts, tuple | list | np.ndarray):
+        raise TypeError(
+            f"contexts must be a tuple of names, such as ('parent', 'thread'); got {contexts!r}."
+        )
+    names = tuple(map(str, contexts))
+    if not set(names) <= set(CONTEXTS) or len(set(names)) < len(names):
+        raise ValueError(f"contexts must be distinct names among {list(CONTEXTS)}; got {names}.")
+    return names
+
+
+def _check_base(base: Any, *, needs_masked_fit: bool) -> None:
+    methods = ("get_params", "fit", "transform")
+    if base is not None and (isinstance(base, type) or not all(hasattr(base, m) for m in methods)):
+        raise TypeError(
+            "estimator must be a scikit-learn topic model with `fit`, `transform` and "
+            f"`components_`, such as GibbsLDA(20) or NMF(20); got {base!r}."
+        )
+    if needs_masked_fit and has_frozen_topics(base):
+        raise ValueError(
+            "A frozen base has already seen the words that calibration would hold out. Fix the "
+            "pseudo-counts with alpha=, or pass a base that can be fitted again."
+        )

@@ -1,0 +1,113 @@
+"""A fit's findings as sentences and a table of numbers."""
+
+import html
+import textwrap
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+_WIDTH = 88
+
+
+class Row(NamedTuple):
+    """One estimate with its 95% interval. `community` is None where it holds for all."""
+
+    section: str
+    quantity: str
+    community: Any
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """What a fit found. It prints as text, and shows as HTML in a notebook.
+
+    Attributes
+    ----------
+    title : str
+        The kind of model.
+    data : tuple of str
+        Sentences on what was fitted and held out.
+    findings : tuple of str
+        Sentences on what was found.
+    cautions : tuple of str
+        Sentences on what could not be identified, and how far the intervals reach.
+    rows : tuple of namedtuple
+        The numbers: section, quantity, community, estimate, low and high.
+    """
+
+    title: str
+    data: tuple[str, ...]
+    findings: tuple[str, ...]
+    cautions: tuple[str, ...]
+    rows: tuple[Row, ...]
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """The numbers, as one list for each column."""
+        return {name: [getattr(row, name) for row in self.rows] for name in Row._fields}
+
+    def to_frame(self, backend: Any = "pandas") -> Any:
+        """The numbers as a data frame of `backend`: "pandas", "polars" or "pyarrow"."""
+        return nw.from_dict(self.to_dict(), backend=backend).to_native()
+
+    def __repr__(self) -> str:
+        lines = [self.title, "=" * len(self.title), textwrap.fill(" ".join(self.data), _WIDTH)]
+        cells = [_cells(row) for row in self.rows]
+        width = max(
+            [len(name) + 2 for name, _, _ in cells] + [len(r.section) for r in self.rows] + [0]
+        )
+        for row, (name, estimate, interval), is_first in zip(
+            self.rows, cells, self._firsts(), strict=True
+        ):
+            if is_first:
+                lines += ["", f"{row.section:{width}}  {'estimate':>9}  95% interval"]
+            lines.append(f"{'  ' + name:{width}}  {estimate:>9}  {interval}".rstrip())
+        for heading, sentences in self._lists():
+            items = (
+                textwrap.fill(s, _WIDTH, initial_indent="- ", subsequent_indent="  ")
+                for s in sentences
+            )
+            lines += ["", heading, *items]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        table = []
+        for row, is_first in zip(self.rows, self._firsts(), strict=True):
+            if is_first:
+                table.append(_html_row("th", (row.section, "estimate", "95% interval")))
+            table.append(_html_row("td", _cells(row)))
+        parts = [_tag("h4", self.title), _tag("p", " ".join(self.data))]
+        parts.append(f"<table>{''.join(table)}</table>")
+        for heading, sentences in self._lists():
+            parts += [_tag("h5", heading), "<ul>", *(_tag("li", s) for s in sentences), "</ul>"]
+        return f"<div>{''.join(parts)}</div>"
+
+    def _firsts(self) -> list[bool]:
+        """Whether each row opens a section."""
+        sections = [row.section for row in self.rows]
+        return [now != before for before, now in zip([None, *sections], sections, strict=False)]
+
+    def _lists(self) -> list[tuple[str, tuple[str, ...]]]:
+        lists = [("Found", self.findings), ("Read with care", self.cautions)]
+        return [(heading, sentences) for heading, sentences in lists if sentences]
+
+
+def _cells(row: Row) -> tuple[str, str, str]:
+    name = row.quantity if row.community is None else f"{row.community}: {row.quantity}"
+    spec = "+.4f" if "nats" in row.section else ".2f"
+    estimate = "n/a" if np.isnan(row.estimate) else format(row.estimate, spec)
+    return name, estimate, "" if np.isnan(row.low) else f"[{row.low:{spec}}, {row.high:{spec}}]"
+
+
+def _tag(name: str, text: str, attributes: str = "") -> str:
+    return f"<{name}{attributes}>{html.escape(text)}</{name}>"
+
+
+def _html_row(tag: str, cells: tuple[str, str, str]) -> str:
+    first, *numbers = cells
+    label = _tag(tag, first, ' style="text-align: left"')
+    return f"<tr>{label}{''.join(_tag(tag, number) for number in numbers)}</tr>"
