@@ -278,3 +278,12 @@ def test_searches_and_wrappers_need_no_routing(make_table):
     ]:
         assert f1_score(LABELS, predicted, average="macro") > 0.9
     assert cross_val_score(search, table, LABELS, cv=cv, error_score="raise").min() > 0.9
+
+
+def test_headers_may_differ_in_case_and_spaces(fitted):
+    table = pd.DataFrame(COLUMNS)
+    typed = table.rename(columns={"id": "ID", "parent_id": " Parent Id", "text": "text "})
+    np.testing.assert_array_equal(fitted.transform(typed), fitted.transform(table))
+    assert list(fitted.top_messages(typed).columns) == ["topic", "share", "ID", "text "]
+    with pytest.raises(ValueError, match="no column 'text'"):
+        fitted.transform(typed.assign(Text="another"))

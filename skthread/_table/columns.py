@@ -29,16 +29,22 @@ def as_table(X: Any) -> nw.DataFrame[Any]:
 
 
 def get_column(table: nw.DataFrame[Any], name: Any, parameter: str) -> nw.Series[Any]:
-    """The column that `parameter` names."""
+    """The column that `parameter` names: exactly, or else the only one like "Parent Id"."""
     names = table.columns
     if isinstance(name, str | int) and name in names:
         return table.get_column(name)
     if not isinstance(name, str | int):
         raise TypeError(f"{parameter}= takes a column's name, not a {type(name).__name__}.")
+    if len(alike := [found for found in names if _plain(found) == _plain(name)]) == 1:
+        return table.get_column(alike[0])
     shown = f"{names[:_N_COLUMNS_SHOWN]}{' and more' if len(names) > _N_COLUMNS_SHOWN else ''}"
     raise ValueError(
         f"X has no column {name!r}; its columns are {shown}. {_remedy(name, parameter, names)}"
     )
+
+
+def _plain(name: str | int) -> str:
+    return "_".join(str(name).lower().split())
 
 
 def _remedy(name: str | int, parameter: str, names: list[str]) -> str:

@@ -177,7 +177,9 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         mixes = np.asarray(self.smoother_.transform(counts, **metadata))
         best = exemplars(mixes, counts, n)
         rows, topics = best.ravel(), np.repeat(np.arange(len(best)), best.shape[1])
-        found = as_table(X).select(self.id, self.text)[rows]
+        table = as_table(X)
+        names = get_column(table, self.id, "id").name, get_column(table, self.text, "text").name
+        found = table.select(*names)[rows]
         added = [
             nw.new_series(name, values, backend=found.implementation)
             for name, values in [("topic", topics), ("share", mixes[rows, topics])]

@@ -21,6 +21,7 @@ _NOISE = re.compile(
       | (?<![a-z0-9_.+-]) (?: [a-z0-9_.+-]*+ @ [a-z0-9_.-]++    # mail addresses and mentions
                             | u/[a-z0-9_-]++
                             | [a-z0-9-]++ (?:\.[a-z0-9-]++)++ (?<=[a-z]{{2}}) /{_REST_OF_ADDRESS} )
+      | (?<![a-z0-9]) </?[a-z_]++>                              # unknown tags and placeholders
       | \.(?:com|org|edu|gov)\b
       | \[(?:deleted|removed|email|phone|url|link)\]            # left by moderators and anonymisers
       | {ENTITY.pattern.replace("#", "[#]")}
@@ -41,6 +42,8 @@ _CLITICS = re.compile(
     r"^(?:[cdjlmnst]|qu|un|[dn]?[aeu]ll)'(?=\w\w)|(?:'(?:s|re|ve|ll|d|m|ns?|ls?|hi|ho)){1,2}$"
 )
 _READ_IN_PAIRS = re.compile(f"[{HAN}{HIRAGANA}{THAI_LIKE}]")
+_KANJI_OR_KATAKANA = re.compile(f"[{HAN}{KATAKANA}]")
+_HIRAGANA = re.compile(f"[{HIRAGANA}]+")
 _HAN = re.compile(f"[{HAN}]")
 # A letter with the vowels and marks that cannot stand without it.
 _CLUSTER = regex.compile(r"[\u0e40-\u0e44\u0ec0-\u0ec4]?.[\p{M}\u0e30\u0e32\u0e33\u0eb0\u0eb2]*")
@@ -57,6 +60,8 @@ def words_in(piece: str) -> list[str]:
     if "<" in text:
         text = TAG.sub(" ", text)
     text = _NOISE.sub(" ", text)
+    if not text.isascii() and _KANJI_OR_KATAKANA.search(text):
+        text = _HIRAGANA.sub(" ", text)  # beside those, it writes mostly particles and endings
     runs = (_ASCII_WORD if text.isascii() else _WORD).findall(text)
     return [word for run in runs for word in _words_in_run(run)]
 

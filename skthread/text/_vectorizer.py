@@ -25,7 +25,7 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     Words are put in lower case. URLs, mail addresses, mentions, numbers, single letters,
     contractions, stop words and rare words are dropped. Combining marks stay inside their words.
     Chinese, Japanese and Thai are read as overlapping pairs of characters, with katakana words
-    whole; for dictionary words, give ``CountVectorizer`` a tokenizer instead.
+    whole and kana endings dropped; for dictionary words, give ``CountVectorizer`` a tokenizer.
 
     Quotes and HTML are the job of :func:`strip_quotes`, which ``ThreadTopicModel`` calls first.
 
