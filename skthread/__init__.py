@@ -1,6 +1,6 @@
 """Topic models of threaded conversations, for scikit-learn."""
 
-from skthread import datasets, io, model_selection, text
+from skthread import datasets, distributed, io, model_selection, plot, text
 from skthread._bases.gibbs import GibbsLDA
 from skthread._bases.stm import StructuralTopicModel
 from skthread._calibration.holdout import Sample
@@ -28,8 +28,10 @@ __all__ = [
     "ThreadTopicModel",
     "compare_fits",
     "datasets",
+    "distributed",
     "io",
     "model_selection",
+    "plot",
     "reply_links",
     "text",
 ]
