@@ -40,6 +40,13 @@ class Resampler:
             means = np.where(n_tokens > 0, totals / n_tokens, np.nan)
         return self._widen(means, self._by_block(tokens) * self.test[0])
 
+    def validation_error(self, by_row: np.ndarray) -> float:
+        """The standard error of a value's sum over the validation rows."""
+        sums, sizes = (
+            self._by_block(each) * self.validation[0] for each in (by_row, self.n_hidden)
+        )
+        return float(np.linalg.norm(sums - sizes * sums.sum() / sizes.sum()))
+
     def widen_choices(self, choices: np.ndarray) -> np.ndarray:
         """Parameters chosen on the validation side, with one row for each draw."""
         return self._widen(choices, self._by_block(self.n_hidden) * self.validation[0])

@@ -15,6 +15,7 @@ from skthread._smoothing.conversation import Conversation
 from skthread._smoothing.formula import Formula
 from skthread._smoothing.smoother import Smoother
 
+_NEGLIGIBLE_GAIN = 0.0025  # nats per token
 _SPREAD_RANGE = (0.15, 3.0)  # of communities around the shared point, in search coordinates
 
 
@@ -41,22 +42,29 @@ class Choice:
         """The formula at the estimate."""
         return Smoother(self.formula, self.values[:, 0].copy())
 
-    def or_else(self, plain: "Choice") -> "Choice":
+    def or_else(self, plain: "Choice", resampler: Resampler) -> "Choice":
         """This choice, with `plain`, a corpus-only one, in the draws that borrow to no purpose.
 
         With no borrowing the switch's parameters mean nothing, and with `rho` at 0 neither do the
-        pseudo-counts. So a switch has to gain a nat for each parameter, as Akaike's rule asks.
+        pseudo-counts. So a switch has to gain a nat for each parameter, as Akaike's rule asks, and
+        a standard error besides, on top of the little that adaptive shrinkage gains by itself.
         """
-        idle, names = self.idle, self.formula.parameters
+        idle, names, n_draws = self.idle, self.formula.parameters, len(self.idle)
         if self.formula.switch:
-            price = len(names) - len(plain.formula.parameters)
-            idle = idle | (self.validated - plain.validated < price)
+            price = float(len(names) - len(plain.formula.parameters))
+            price += resampler.validation_error(self.by_row - plain.by_row)
+            price += (
+                _NEGLIGIBLE_GAIN * resampler.n_hidden @ resampler.validation[0, resampler.block]
+            )
+            idle = idle | (self.validated - plain.validated[:n_draws] < price)
         values, reset = self.values.copy(), idle.copy()
         reset[1:] &= self.is_bounded
         for column, name in enumerate(names):
             if name in (*self.formula.contexts, "rho"):
-                values[:, reset, column] = plain.values[:, reset, 0] if name == "corpus" else 0
-        tested = np.where(idle, plain.tested, self.tested)
+                values[:, reset, column] = (
+                    plain.values[:, np.flatnonzero(reset), 0] if name == "corpus" else 0
+                )
+        tested = np.where(idle, plain.tested[:n_draws], self.tested)
         by_row = plain.by_row if idle[0] else self.by_row
         return replace(self, values=values, tested=tested, by_row=by_row, idle=idle)
 
@@ -73,29 +81,32 @@ class Chooser:
 
     def choose(self, formula: Formula, roles: Roles | None = None) -> Choice:
         """The best values under the true roles, or those of a placebo."""
-        # A placebo's values are never reported, so its draws can do with rougher ones.
-        n_expansions = 24 if roles is None else 6
         terms = Terms(self.conversation, self.holdout.rows, formula.contexts, roles)
         likelihood = Likelihood(formula, terms, self.holdout.hidden, self.holdout.block)
         space, sides = likelihood.space, (self.resampler.validation, self.resampler.test)
-        shared = maximise(likelihood, self._start(space, terms), *sides, n_expansions=n_expansions)
+        shared = maximise(likelihood, self._start(space, terms), *sides, n_expansions=24)
         points = np.tile(
             self.resampler.widen_choices(shared.points), (self.n_communities + 1, 1, 1)
         )
         tested, by_row = shared.tested, likelihood.by_row(shared.points[0])
         borrowed = np.isin(space.names, formula.borrowed)
-        idle = ~shared.points[:, borrowed].any(axis=1)
+        idle = shared.points[:, borrowed].sum(axis=1) == 0
         if self.n_communities and space.names:
             tested = np.zeros_like(tested)
             for code, rows, part, optima, draws in self._by_community(formula, terms, shared):
                 tested += optima.tested
                 if code >= 0:
                     points[code], by_row[rows] = draws, part.by_row(optima.points[0])
-                    idle &= ~optima.points[:, borrowed].any(axis=1)
+                    idle &= optima.points[:, borrowed].sum(axis=1) == 0
         values = space.decode(space.clip(points))
         coverage = {name: float(has.any(axis=0).mean()) for name, has in terms.present.items()}
         is_bounded = bool(np.isfinite(points).all())
         return Choice(formula, values, shared.validated, tested, by_row, idle, is_bounded, coverage)
+
+    def without_draws(self) -> "Chooser":
+        """For arms whose estimate is all that is needed."""
+        validation, test = self.resampler.validation[:1], self.resampler.test[:1]
+        return replace(self, resampler=replace(self.resampler, validation=validation, test=test))
 
     def _start(self, space: Space, terms: Terms) -> np.ndarray:
         """A context that no validation row has starts with no weight, and so keeps none."""

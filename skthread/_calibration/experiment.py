@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from skthread._bases.completion import row_lengths
+from skthread._calibration.bootstrap import Resampler
 from skthread._calibration.choice import Choice, Chooser
 from skthread._calibration.holdout import Sample
 from skthread._calibration.placebos import Placebo, other_comment_as_post, shuffled_parent
@@ -42,27 +43,28 @@ def calibrate(
     terms = Terms(blind.conversation, blind.holdout.rows, formula.contexts)
     edges, posts = _draw_placebos(terms, n_placebo, rng)
     plain = _CORPUS_ONLY if "corpus" in formula.contexts else _BASE
+    output, once, resampler = refined or blind, blind.without_draws(), blind.resampler
     arms: list[tuple[Chooser, Formula, Roles | None]] = [
-        (blind, arm, None) for arm in (formula, _BASE, _CORPUS_ONLY)
+        *((blind, arm, None) for arm in (formula, _BASE, _CORPUS_ONLY)),
+        *((output, arm, None) for arm in (formula, plain)),
+        *((once, formula, roles) for pair in edges + posts for roles in pair[:2] if roles),
     ]
-    arms += [(refined, arm, None) for arm in (formula, plain) if refined]
-    arms += [(blind, formula, roles) for pair in edges + posts for roles in pair[:2] if roles]
-    arms = list(dict.fromkeys(arms))
-    tasks = [partial(Chooser.choose, *arm) for arm in arms]
-    results = run_tasks(tasks, n_jobs, bar="Calibrating" if verbose else None)
-    choices = dict(zip(arms, results, strict=True))
+    tasks = {arm: partial(Chooser.choose, *arm) for arm in arms}
+    results = run_tasks([*tasks.values()], n_jobs, bar="Calibrating" if verbose else None)
+    choices = dict(zip(tasks, results, strict=True))
 
-    def chosen(roles: Roles | None = None, chooser: Chooser = blind) -> Choice:
-        return choices[chooser, formula, roles].or_else(choices[chooser, plain, None])
+    def chosen(roles: Roles | None = None) -> Choice:
+        choice = choices[once if roles else blind, formula, roles]
+        return choice.or_else(choices[blind, plain, None], resampler)
 
-    applied, resampler = chosen(chooser=refined or blind), blind.resampler
+    applied = choices[output, formula, None].or_else(choices[output, plain, None], resampler)
     effects = _completion(blind, applied, choices[blind, _BASE, None])
     over_corpus = chosen().tested - choices[blind, _CORPUS_ONLY, None].tested
     effects["context_effect"] = resampler.per_token(over_corpus)
     for name, placebos in (("edge_effect", edges), ("op_effect", posts)):
         if placebos:
-            pairs = [(chosen(placebo.true), chosen(placebo.fake)) for placebo in placebos]
-            effects |= _against_placebos(name, blind, pairs, [p.moved for p in placebos])
+            gains = [chosen(pair.true).by_row - chosen(pair.fake).by_row for pair in placebos]
+            effects |= _against_placebos(name, resampler, gains, [pair.moved for pair in placebos])
     moved = np.mean([edge.moved for edge in edges], axis=0) if edges else 0.0
     moved_share = resampler.per_token(resampler.test_total(resampler.n_hidden * moved))[0]
     return Calibration(chosen(), applied, effects, float(moved_share), blind.holdout.sample)
@@ -93,14 +95,16 @@ def _completion(chooser: Chooser, applied: Choice, base: Choice) -> dict[str, np
 
 
 def _against_placebos(
-    name: str, chooser: Chooser, pairs: list[tuple[Choice, Choice]], moved: list[np.ndarray]
+    name: str, resampler: Resampler, gains: list[np.ndarray], moved: list[np.ndarray]
 ) -> dict[str, np.ndarray]:
-    """The mean gain of the true arm over the fake: on all test tokens, and on those recast."""
-    resampler = chooser.resampler
-    gains = np.array([true.by_row - fake.by_row for true, fake in pairs])
-    totals = resampler.test_total(np.mean(gains * moved, axis=0))
+    """The mean gain of the true arm over the fake: on all test tokens, and on those recast.
+
+    Unlike the other effects, these are resampled at the estimated pseudo-counts. Both arms pay
+    alike for their estimation, so choosing again in each draw would only cost power.
+    """
+    totals = resampler.test_total(np.mean(np.multiply(gains, moved), axis=0))
     among_moved = resampler.per_token(totals, np.mean(moved, axis=0))
     if np.isnan(among_moved[0]):
         return {}
-    overall = np.mean([true.tested - fake.tested for true, fake in pairs], axis=0)
-    return {name: resampler.per_token(overall), f"moved_{name}": among_moved}
+    overall = resampler.per_token(resampler.test_total(np.mean(gains, axis=0)))
+    return {name: overall, f"moved_{name}": among_moved}

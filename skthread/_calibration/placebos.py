@@ -32,11 +32,13 @@ def other_comment_as_post(terms: Terms, rng: np.random.Generator) -> Placebo:
     """A random comment of the thread takes the post's place. Neither counts in the thread's mix."""
     conversation, rows = terms.conversation, terms.rows
     forest = conversation.forest
-    candidates = forest.order[conversation.lengths[forest.order] > 0]
+    # Leaves have lost words to the holdout, which would make the post look better than it is.
+    candidates = forest.order[((conversation.lengths > 0) & ~forest.is_leaf)[forest.order]]
     bounds = np.searchsorted(forest.thread[candidates], np.arange(forest.n_threads + 1))
-    taken = np.array([rows, forest.parent[rows], *(s.index for s in terms.named_messages())])
+    taken = np.array([rows, forest.parent[rows], *(s.lookup for s in terms.named_messages())])
     stand_in = np.full(forest.n_rows, -1)
-    waiting = np.flatnonzero(terms.present["op"][0])
+    has_candidates = np.diff(bounds)[forest.thread[rows]] > 0
+    waiting = np.flatnonzero(terms.present["op"][0] * has_candidates)
     for _ in range(_TRIES):
         thread = forest.thread[rows[waiting]]
         picks = candidates[rng.integers(bounds[thread], bounds[thread + 1])]

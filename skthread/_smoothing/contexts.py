@@ -56,7 +56,7 @@ class Terms:
     def present(self) -> dict[str, np.ndarray]:
         """For each context, 1 where a source has a mix for a row, and 0 elsewhere."""
         return {
-            name: np.array([source.index >= 0 for source in sources], np.float64)
+            name: np.array([source.lookup >= 0 for source in sources], np.float64)
             for name, sources in self.by_context.items()
         }
 
@@ -100,7 +100,7 @@ def _thread(terms: Terms) -> list[Source]:
     left_out = [conversation.messages(terms.rows), *terms.named_messages()]
     if terms.roles.not_in_thread is not None:
         left_out.append(conversation.messages(terms.roles.not_in_thread[terms.rows]))
-    sizes = [conversation.lengths[source.index] * (source.index >= 0) for source in left_out]
+    sizes = [conversation.lengths[source.lookup] * (source.lookup >= 0) for source in left_out]
     thread = conversation.forest.thread[terms.rows]
     remaining = conversation.thread_lengths[thread] - np.sum(sizes, axis=0)
     scale = 1 / np.maximum(remaining, 1)

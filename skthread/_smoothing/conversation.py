@@ -16,10 +16,10 @@ from skthread._smoothing.neighbours import NeighbourPool
 
 
 class Source(NamedTuple):
-    """One mix for each of some rows: `table[index]`, or none where `index` is -1."""
+    """One mix for each of some rows: `table[lookup]`, or none where `lookup` is -1."""
 
     table: np.ndarray
-    index: np.ndarray
+    lookup: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,9 @@ class Conversation:
 
 def blend(sources: list[Source], weights: np.ndarray | list[np.ndarray]) -> np.ndarray:
     """For each row, the sum of its sources' mixes times their weights."""
-    out = np.zeros((len(sources[0].index), sources[0].table.shape[1]))
+    out = np.zeros((len(sources[0].lookup), sources[0].table.shape[1]))
     for source, weight in zip(sources, weights, strict=True):
-        _add_rows(source.table, source.index, weight, out)
+        _add_rows(source.table, source.lookup, weight, out)
     return out
 
 

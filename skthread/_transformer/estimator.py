@@ -404,7 +404,7 @@ class ThreadSmoothingTransformer(
         )
         self._blind = fixed or runs[0].blind.smoother
         self._applied = fixed or runs[0].applied.smoother
-        vars(self).update(report(self._blind, self._applied, Findings(runs), self._communities))
+        self.__dict__.update(report(self._blind, self._applied, Findings(runs), self._communities))
         if runs:
             checks.warn_if_thin(runs[0])
         return self._describe_corpus(batch), batch.community

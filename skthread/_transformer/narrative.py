@@ -127,7 +127,8 @@ def _findings(model: Any) -> Iterator[str]:
 
 def _verdict(effect: Effect, subject: str, rival: str) -> str:
     if effect.low > 0 or effect.high < 0:
-        return f"{subject} predicts held-out words {'better' if effect.low > 0 else 'worse'} than {rival}."
+        how = "better" if effect.low > 0 else "worse"
+        return f"{subject} predicts held-out words {how} than {rival}."
     return f"{subject} cannot be told from {rival}: the interval covers zero."
 
 

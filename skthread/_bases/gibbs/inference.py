@@ -12,8 +12,8 @@ from skthread._runtime.lanes import WIDTH, load, maximum, padded, padded_zeros, 
 _N_ROUNDS = 4  # each carries context one link further
 _CELLS_PER_PART = 30_000
 # Tokens that reinforce one another's expectations grow surer than the posterior is. Hearing the
-# rest of the message at half weight undoes most of that.
-_ECHO = 0.5
+# rest of the message at a third of its weight undoes most of that.
+_ECHO = 0.35
 
 
 @dataclass(frozen=True)
