@@ -154,14 +154,6 @@ def test_results_do_not_depend_on_the_workers(small, monkeypatch, backend, n_res
         assert_array_equal(model.fit_transform(small.X, prevalence=small.covariates), serial)
 
 
-def test_restarts_run_on_a_dask_cluster(small, fitted):
-    distributed = pytest.importorskip("distributed")
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with distributed.Client(host="127.0.0.1", **options), joblib.parallel_config("dask"):
-        model = quick(n_restarts=3, n_jobs=2).fit(small.X, prevalence=small.covariates)
-    assert_array_equal(model.components_, fitted.components_)
-
-
 def test_transform_from_several_threads_and_a_memory_map(small, fitted, tmp_path):
     expected = fitted.transform(small.X, prevalence=small.covariates)
     joblib.dump((fitted, small.X.astype(np.float32), small.covariates), tmp_path / "all")

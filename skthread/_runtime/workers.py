@@ -5,10 +5,12 @@ import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from itertools import pairwise
+from numbers import Integral
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from joblib import cpu_count
+from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm.auto import tqdm
 
@@ -23,6 +25,8 @@ def count_cores(n_jobs: int | None) -> int:
     """How many threads of this process `n_jobs` stands for, whatever joblib's backend is."""
     if n_jobs is None:
         return 1
+    if check_scalar(n_jobs, "n_jobs", Integral) == 0:
+        raise ValueError("n_jobs=0 has no meaning. Use 1 for one core, or -1 for all of them.")
     return max(n_jobs if n_jobs > 0 else cpu_count() + 1 + n_jobs, 1)
 
 
@@ -37,27 +41,51 @@ def run_tasks(
 
     `bar` is the title of a progress bar, if one is wanted.
 
-    joblib cannot stop its threads after Ctrl-C or an error, so those stop at their next `map`.
+    joblib cannot stop its threads after Ctrl-C or an error, so those stop themselves before
+    their next task, or the next item of a `Workers.map`.
     """
     if len(tasks) == 1:
         return [tasks[0]()]
+    if n_jobs is not None and n_jobs > len(tasks):
+        n_jobs = max(len(tasks), 1)  # joblib starts every worker, with or without a task for it
     batch = uuid.uuid4()
-    batches = (*getattr(_this_thread, "batches", ()), batch)
+    batches = (*_current_batches(), batch)
+    calls = (delayed(_run)(task, batches) for task in tasks)
     try:
-        parallel = Parallel(n_jobs, prefer=prefer, return_as="generator" if bar else "list")
-        results = parallel(delayed(_run)(task, batches) for task in tasks)
-        return list(tqdm(results, bar, len(tasks), leave=False)) if bar else results
+        if not bar:
+            return Parallel(n_jobs, prefer=prefer)(calls)
+        results = _stream(n_jobs, prefer)(calls)
+        return list(tqdm(results, bar, len(tasks), leave=False, mininterval=0))
     except BaseException:
         _abandoned.add(batch)
         raise
 
 
-def _run(task: Callable[[], Result], batches: tuple[uuid.UUID, ...]) -> Result:
-    outer, _this_thread.batches = getattr(_this_thread, "batches", ()), batches
+def _stream(n_jobs: int | None, prefer: str | None) -> Parallel:
+    """Hands back results one by one, unless the backend cannot, as "multiprocessing" cannot."""
     try:
+        return Parallel(n_jobs, prefer=prefer, return_as="generator")
+    except ValueError:
+        return Parallel(n_jobs, prefer=prefer)
+
+
+def _run(task: Callable[[], Result], batches: tuple[uuid.UUID, ...]) -> Result:
+    outer, _this_thread.batches = _current_batches(), batches
+    try:
+        _stop_if_abandoned()
         return task()
     finally:
         _this_thread.batches = outer
+
+
+def _current_batches() -> tuple[uuid.UUID, ...]:
+    """The calls of `run_tasks` that this thread is working for, the outermost first."""
+    return getattr(_this_thread, "batches", ())
+
+
+def _stop_if_abandoned() -> None:
+    if not _abandoned.isdisjoint(_current_batches()):
+        raise CancelledError
 
 
 class Workers:
@@ -79,14 +107,13 @@ class Workers:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """`function` of each item, in order. The caller works too, so it sees Ctrl-C promptly."""
-        if not _abandoned.isdisjoint(getattr(_this_thread, "batches", ())):
-            raise CancelledError
         results: dict[int, Result] = {}
         waiting = list(enumerate(items))[::-1]
 
         def work() -> None:
             try:
                 while job := _take(waiting):
+                    _stop_if_abandoned()
                     results[job[0]] = function(job[1])
             finally:
                 waiting.clear()  # after an error, the other threads stop too

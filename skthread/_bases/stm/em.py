@@ -1,11 +1,11 @@
 """One run of variational EM, from a run of the Gibbs sampler."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from skthread._bases.completion import row_lengths
 from skthread._bases.gibbs import GibbsLDA
 from skthread._bases.stm.posterior import Block, Parameters, block_ranges
 from skthread._runtime import Workers
@@ -26,8 +26,7 @@ class Run(NamedTuple):
     converged: bool
 
 
-@dataclass
-class Plan:
+class Plan(NamedTuple):
     """What every restart is given."""
 
     counts: sp.csr_array  # no empty rows
@@ -36,7 +35,6 @@ class Plan:
     max_iter: int
     tol: float
     n_threads: int
-    cancelled: bool = False  # joblib cannot stop its threads, so they look here
 
 
 class Tally:
@@ -66,7 +64,7 @@ def run_em(plan: Plan, seed: int) -> Run:
     blocks, model = _start(plan, gram, seed)
     bound, n_calm, n_iter = -np.inf, 0, 0
     with Workers(plan.n_threads) as workers:
-        while n_iter < plan.max_iter and n_calm < _CALM_ITERATIONS and not plan.cancelled:
+        while n_iter < plan.max_iter and n_calm < _CALM_ITERATIONS:
             tally = _expect(blocks, model, workers)
             n_iter += 1
             n_calm = n_calm + 1 if abs(tally.bound - bound) < plan.tol * len(plan.design) else 0
@@ -85,7 +83,7 @@ def _start(plan: Plan, gram: np.ndarray, seed: int) -> tuple[list[Block], Parame
     mixes = sampler.set_output(transform="default").fit_transform(plan.counts)
     word_prior = float(sampler.topic_word_prior_)
     word_counts = np.maximum(sampler.components_.T - word_prior, 0).astype(np.float64, order="C")
-    topic_counts = np.ascontiguousarray(mixes * plan.counts.sum(axis=1)[:, None])
+    topic_counts = np.ascontiguousarray(mixes * row_lengths(plan.counts)[:, None])
     weights = np.log(topic_counts + _START_SMOOTHING)
     coef = _regress(gram, plan.design.T @ weights)
     blocks = [

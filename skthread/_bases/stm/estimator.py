@@ -2,29 +2,28 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import scipy.sparse as sp
-from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
 
 from skthread._bases.counts import check_counts
 from skthread._bases.stm.design import Standardiser, read_covariates
 from skthread._bases.stm.em import Plan, Run, run_em
 from skthread._bases.stm.posterior import Block, block_ranges, infer, tightest_bound
-from skthread._runtime import Workers
+from skthread._runtime import Workers, count_cores, run_tasks
 from skthread._runtime.fitting import all_or_nothing, make_rng
 from skthread._runtime.parameters import check_integers, check_number
 
 Result = TypeVar("Result")
 
 MAX_TOPICS = 500  # each message inverts a matrix of topics by topics in every iteration
+MAX_RESTARTS = 1_000
 
 
 class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -43,7 +42,7 @@ class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
     n_components : int, default=10
         The number of topics, up to 500. An iteration's time grows with its cube.
     n_restarts : int, default=5
-        How many fits to run from different starts. The one with the best bound is kept.
+        How many fits to run from different starts, up to 1,000. The best bound wins.
     max_iter : int, default=500
         The most EM iterations in a restart.
     tol : float, default=0.01
@@ -140,7 +139,9 @@ class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         self
             The fitted model. If the fit fails, the model stays as it was.
         """
-        check_integers(self, n_components=(1, MAX_TOPICS), n_restarts=(1, None), max_iter=(1, None))
+        check_integers(
+            self, n_components=(1, MAX_TOPICS), n_restarts=(1, MAX_RESTARTS), max_iter=(1, None)
+        )
         check_number(self.tol, "tol", 0, np.inf)
         with all_or_nothing(self):
             counts = check_counts(self, X, reset=True)
@@ -203,21 +204,10 @@ class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 
     def _run_restarts(self, counts: sp.csr_array, design: np.ndarray) -> list[Run]:
         seeds = make_rng(self.random_state).integers(2**31 - 1, size=self.n_restarts)
-        n_cores = effective_n_jobs(self.n_jobs)
-        n_tasks = min(n_cores, self.n_restarts)
-        n_topics = int(self.n_components)
-        plan = Plan(counts, design, n_topics, self.max_iter, self.tol, n_cores // n_tasks)
-        try:
-            parallel = Parallel(n_tasks, prefer="threads", return_as="generator")
-        except (
-            ValueError
-        ):  # this backend cannot hand back results one by one, as the bar would like
-            parallel = Parallel(n_tasks, prefer="threads")
-        try:
-            results = parallel(delayed(run_em)(plan, int(seed)) for seed in seeds)
-            return list(tqdm(results, "Restarts", self.n_restarts, disable=not self.verbose))
-        finally:
-            plan.cancelled = True
+        n_threads = max(count_cores(self.n_jobs) // self.n_restarts, 1)
+        plan = Plan(counts, design, int(self.n_components), self.max_iter, self.tol, n_threads)
+        tasks = [partial(run_em, plan, int(seed)) for seed in seeds]
+        return run_tasks(tasks, self.n_jobs, bar="Restarts" if self.verbose else None)
 
     def _keep_best(self, runs: list[Run]) -> None:
         self.restart_bounds_ = np.array([run.bound for run in runs])
