@@ -1,0 +1,107 @@
+"""A sample of whole threads from a Dask table."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar, gen_batches
+
+from skthread._runtime.fitting import make_rng
+from skthread._table.columns import THREAD_COLUMN
+from skthread.distributed._columns import check_column, empty_table, thread_labels
+
+_FAN_IN = 8
+
+
+def sample_threads(
+    table: Any,
+    n_messages: int,
+    *,
+    thread: str = THREAD_COLUMN,
+    random_state: int | np.random.RandomState | None = None,
+) -> Any:
+    """Draw whole threads from a Dask DataFrame, to fit a model on.
+
+    Threads are drawn with equal chances until they hold `n_messages`. The table is read twice and
+    never shuffled, and only the sample is collected.
+
+    Parameters
+    ----------
+    table : dask.dataframe.DataFrame
+        One row a message. A thread may be spread over any partitions.
+    n_messages : int
+        The size of the sample. The last thread drawn may take it past this, and a smaller table is
+        returned whole.
+    thread : str, default="thread_id"
+        The column of thread ids, with no gaps.
+    random_state : int, RandomState instance or None, default=None
+        Pass an int for the same sample on every call, however the table is partitioned.
+
+    Returns
+    -------
+    sample : pandas.DataFrame
+        The threads in the order drawn, each with its rows in the table's order, and a new index.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> from skthread.datasets import make_threads
+    >>> forum = make_threads(100, thread_size=8, random_state=0)
+    >>> comments = dd.from_dict({**forum.table, "thread_id": forum.threads}, npartitions=3)
+    >>> sample_threads(comments, 20, random_state=0).groupby("thread_id").size().tolist()
+    [8, 8, 8]
+    """
+    empty = empty_table(table)
+    check_column(empty, thread, "thread")
+    check_scalar(n_messages, "n_messages", Integral, min_val=1)
+    from dask import compute, delayed
+
+    seed = make_rng(random_state).bytes(8).hex()
+    sizes = [
+        delayed(_count)(part, thread, seed, n_messages) for part in table[[thread]].to_delayed()
+    ]
+    while len(sizes) > 1:
+        groups = gen_batches(len(sizes), _FAN_IN)
+        sizes = [delayed(_first_threads)(sizes[group], n_messages) for group in groups]
+    drawn = sizes[0].compute()
+    if drawn.empty:
+        return empty.reset_index(drop=True)
+    last = drawn.index[-1]
+    return _join(
+        compute(*(delayed(_take)(part, thread, seed, last) for part in table.to_delayed()))
+    )
+
+
+def _tickets(part: Any, thread: str, seed: str) -> Any:
+    """A random number for each row, the same throughout a thread. The lowest are drawn first."""
+    import pandas as pd
+
+    labels = thread_labels(part, thread).to_numpy(object)
+    return pd.Index(pd.util.hash_array(labels, hash_key=seed))
+
+
+def _count(part: Any, thread: str, seed: str, n_messages: int) -> Any:
+    return _first_threads([_tickets(part, thread, seed).value_counts()], n_messages)
+
+
+def _first_threads(sizes: list[Any], n_messages: int) -> Any:
+    """Rows by ticket, up to the ticket that fills the sample. More rows can only lower that one."""
+    import pandas as pd
+
+    total = pd.concat(sizes).groupby(level=0).sum()
+    return total[total.cumsum() - total < n_messages]
+
+
+def _take(part: Any, thread: str, seed: str, last_ticket: np.uint64) -> Any:
+    tickets = _tickets(part, thread, seed)
+    return part.set_axis(tickets)[tickets <= last_ticket]
+
+
+def _join(pieces: tuple[Any, ...]) -> Any:
+    import pandas as pd
+
+    filled = [piece for piece in pieces if len(piece)]
+    # pandas would join integers and floats as floats, which loses the last digits of a long id.
+    mixed = [name for name in filled[0] if len({piece[name].dtype.kind for piece in filled}) > 1]
+    joined = pd.concat([piece.astype(dict.fromkeys(mixed, object)) for piece in filled])
+    return joined.sort_index(kind="stable").reset_index(drop=True)
