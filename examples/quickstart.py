@@ -10,6 +10,7 @@ arguments this runs on a simulated forum. It also takes a table with one row a m
 
 # %%
 import argparse
+import csv
 import sys
 from pathlib import Path
 
@@ -60,9 +61,16 @@ def read_table(path):
     if path.suffix.lower() in (".parquet", ".pq"):
         table = pd.read_parquet(path, dtype_backend="pyarrow")  # keeps ids with gaps exact
         return table.reset_index(drop=table.index.name in (None, *table.columns))
-    layout = {"sep": None, "engine": "python", "skiprows": options.skip_rows, "index_col": False}
-    table = pd.read_csv(path, dtype=str, na_filter=False, encoding=options.encoding, **layout)
-    return table[table.fillna("").ne("").any(axis=1)].rename(columns=str.strip)
+    layout = {"sep": None, "engine": "python", "skipinitialspace": True, "index_col": False}
+    given = {"encoding": options.encoding, "skiprows": options.skip_rows}
+    csv.field_size_limit(2**31 - 1)  # mail can be long
+    try:
+        table = pd.read_csv(path, dtype=str, na_filter=False, **layout, **given)
+    except UnicodeError as error:
+        sys.exit(f"{path}: {error}. Save it as UTF-8, or pass --encoding (cp1252, utf-16).")
+    except (csv.Error, pd.errors.ParserError) as error:
+        sys.exit(f"{path} is empty or malformed: {error}. To pass over a title, use --skip-rows.")
+    return table[table.fillna("").ne("").any(axis=1)]  # spreadsheets leave empty rows
 
 
 def fit_table(table):
@@ -74,8 +82,6 @@ def fit_table(table):
 
 try:
     fitted = fit_table(read_table(options.file)) if options.file else fit_simulated_forum()
-except UnicodeError as error:
-    sys.exit(f"{options.file}: {error}. Save it as UTF-8, or pass --encoding (cp1252, utf-16).")
 except (ImportError, OSError, ValueError) as error:
     sys.exit(f"{error}\nSee --help for the options.")
 model, mixes, top_words = fitted

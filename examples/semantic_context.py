@@ -34,7 +34,9 @@ for name, smoother in smoothers.items():
     print(f"Gain over unigrams {name} the semantic context: {model.score(test):.3f} nats per token")
 
 # %%
-# Neighbours are found from the parent's words as well as the reply's, so the semantic context takes
-# over a part of the parent's work. Use it for better mixes. To measure how far replies follow their
-# parents, fit without it.
+# Here the two scores are close, and the semantic context brings no gain on new threads. Measure it
+# like this on your own corpus before you pay for the encoding.
+#
+# Neighbours are found from the parent's words as well as the reply's, so the semantic context can
+# take over a part of the parent's work. To measure how far replies follow parents, fit without it.
 print(model.summary())

@@ -34,6 +34,7 @@ def comments():
     [
         ("plain.csv", lambda table, path: table.to_csv(path, index=False)),
         ("excel.csv", lambda t, path: t.to_csv(path, index=False, sep=";", encoding="utf-8-sig")),
+        ("spaced.csv", lambda t, path: path.write_text(t.to_csv(index=False).replace(",", ", "))),
         ("plain.parquet", lambda table, path: table.to_parquet(path)),
         ("indexed.parquet", lambda table, path: table.set_index("key").to_parquet(path)),
     ],
