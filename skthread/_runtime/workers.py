@@ -72,7 +72,7 @@ def _stream(n_jobs: int | None, prefer: str | None) -> Parallel:
 def _run(task: Callable[[], Result], batches: tuple[uuid.UUID, ...]) -> Result:
     outer, _this_thread.batches = _current_batches(), batches
     try:
-        _stop_if_abandoned()
+        stop_if_abandoned()
         return task()
     finally:
         _this_thread.batches = outer
@@ -83,7 +83,8 @@ def _current_batches() -> tuple[uuid.UUID, ...]:
     return getattr(_this_thread, "batches", ())
 
 
-def _stop_if_abandoned() -> None:
+def stop_if_abandoned() -> None:
+    """End a task whose caller has gone. Long loops that use no `Workers.map` must call this."""
     if not _abandoned.isdisjoint(_current_batches()):
         raise CancelledError
 
@@ -113,7 +114,7 @@ class Workers:
         def work() -> None:
             try:
                 while job := _take(waiting):
-                    _stop_if_abandoned()
+                    stop_if_abandoned()
                     results[job[0]] = function(job[1])
             finally:
                 waiting.clear()  # after an error, the other threads stop too
