@@ -69,7 +69,7 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         The columns of the design made from `prevalence`.
     n_features_in_ : int
         The number of columns seen in `fit`. Later tables need only those that are used.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_columns,)
         Their names.
 
     Examples

@@ -44,7 +44,7 @@ class GibbsLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components, n_features_in_)
+    components_ : ndarray of shape (n_components, n_words)
         The mean count of each word in each topic, plus its pseudo-count.
     doc_topic_prior_ : ndarray of shape (n_components,)
         The pseudo-count of each topic in a message.
@@ -54,7 +54,7 @@ class GibbsLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         The number of sweeps run.
     n_features_in_ : int
         The number of words.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_words,)
         The words, if `X` had them as column names.
 
     Examples

@@ -82,7 +82,7 @@ class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         The iterations of the restart that was kept.
     n_features_in_ : int
         The number of words.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         The words, if `X` had them as column names.
 
     Examples
