@@ -22,7 +22,7 @@ def check_counts(estimator: BaseEstimator, X: Any, *, reset: bool) -> sp.csr_arr
         _check_structure(X)
     X = validate_data(estimator, X, accept_sparse="csr", dtype="numeric", reset=reset)
     _check_shape(X.shape, name)
-    check_non_negative(X, name)
+    check_non_negative(X, f"{name}, which needs word counts")
     counts = sp.csr_array(X, dtype=np.float64, copy=True)
     counts.sum_duplicates()
     counts.eliminate_zeros()

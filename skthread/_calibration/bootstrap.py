@@ -40,12 +40,28 @@ class Resampler:
             means = np.where(n_tokens > 0, totals / n_tokens, np.nan)
         return self._widen(means, self._by_block(tokens) * self.test[0])
 
+    def validation_total(self, by_row: np.ndarray) -> np.ndarray:
+        """The sum of a value over the validation rows of each draw."""
+        return np.einsum("db,b->d", self.validation, self._by_block(by_row))
+
     def validation_error(self, by_row: np.ndarray) -> float:
         """The standard error of a value's sum over the validation rows."""
         sums, sizes = (
             self._by_block(each) * self.validation[0] for each in (by_row, self.n_hidden)
         )
         return float(np.linalg.norm(sums - sizes * sums.sum() / sizes.sum()))
+
+    def estimation_noise(self, n_parameters: int) -> np.ndarray:
+        """Draws of how far a test total would move if parameters were chosen on other threads.
+
+        Their error costs half a chi-squared variable, in nats, on a sample as large as theirs.
+        """
+        n_validated = self.validation_total(self.n_hidden)[0]
+        n_tested = self.test_total(self.n_hidden)[0]
+        spread = np.sqrt(n_parameters / 2) * n_tested / n_validated
+        return np.append(
+            0, np.random.default_rng(self.seed + 1).normal(0, spread, len(self.test) - 1)
+        )
 
     def widen_choices(self, choices: np.ndarray) -> np.ndarray:
         """Parameters chosen on the validation side, with one row for each draw."""

@@ -23,14 +23,13 @@ _SPREAD_RANGE = (0.15, 3.0)  # of communities around the shared point, in search
 class Choice:
     """The chosen values, and log likelihoods under them.
 
-    `values` runs over communities (the shared values last), draws and parameters. `validated`
-    and `tested` run over draws, and `by_row` over the held-out rows, at the estimate. `idle`
+    `values` runs over communities (the shared values last), draws and parameters. `tested`
+    runs over draws, and `by_row` over the held-out rows, at the estimate. `idle`
     marks the draws that borrow from no context but the corpus.
     """
 
     formula: Formula
     values: np.ndarray
-    validated: np.ndarray
     tested: np.ndarray
     by_row: np.ndarray
     idle: np.ndarray
@@ -51,12 +50,10 @@ class Choice:
         """
         idle, names, n_draws = self.idle, self.formula.parameters, len(self.idle)
         if self.formula.switch:
-            price = float(len(names) - len(plain.formula.parameters))
-            price += resampler.validation_error(self.by_row - plain.by_row)
-            price += (
-                _NEGLIGIBLE_GAIN * resampler.n_hidden @ resampler.validation[0, resampler.block]
-            )
-            idle = idle | (self.validated - plain.validated[:n_draws] < price)
+            gains = self.by_row - plain.by_row
+            price = len(names) - len(plain.formula.parameters) + resampler.validation_error(gains)
+            net = resampler.validation_total(gains - _NEGLIGIBLE_GAIN * resampler.n_hidden)
+            idle = idle | (net[:n_draws] < price)
         values, reset = self.values.copy(), idle.copy()
         reset[1:] &= self.is_bounded
         for column, name in enumerate(names):
@@ -82,7 +79,7 @@ class Chooser:
     def choose(self, formula: Formula, roles: Roles | None = None) -> Choice:
         """The best values under the true roles, or those of a placebo."""
         terms = Terms(self.conversation, self.holdout.rows, formula.contexts, roles)
-        likelihood = Likelihood(formula, terms, self.holdout.hidden, self.holdout.block)
+        likelihood = Likelihood(formula, terms, self.holdout)
         space, sides = likelihood.space, (self.resampler.validation, self.resampler.test)
         shared = maximise(likelihood, self._start(space, terms), *sides, n_expansions=24)
         points = np.tile(
@@ -101,7 +98,7 @@ class Chooser:
         values = space.decode(space.clip(points))
         coverage = {name: float(has.any(axis=0).mean()) for name, has in terms.present.items()}
         is_bounded = bool(np.isfinite(points).all())
-        return Choice(formula, values, shared.validated, tested, by_row, idle, is_bounded, coverage)
+        return Choice(formula, values, tested, by_row, idle, is_bounded, coverage)
 
     def without_draws(self) -> "Chooser":
         """For arms whose estimate is all that is needed."""
@@ -123,11 +120,8 @@ class Chooser:
         order = np.argsort(self.community, kind="stable")
         codes, starts = np.unique(self.community[order], return_index=True)
         members = np.split(order, starts[1:])
-        hidden, block = self.holdout.hidden, self.holdout.block
-        parts = [
-            Likelihood(formula, replace(terms, rows=terms.rows[rows]), hidden[rows], block[rows])
-            for rows in members
-        ]
+        subsets = (replace(terms, rows=terms.rows[rows]) for rows in members)
+        parts = [Likelihood(formula, subset, self.holdout) for subset in subsets]
         centre, sides = shared.points[0], (self.resampler.validation, self.resampler.test)
         at_centre = np.array([sides[0][0, part.blocks] @ part.expand(centre) for part in parts])
         _, gradients, matrices = unpack(at_centre, len(centre))

@@ -64,7 +64,8 @@ def calibrate(
     for name, placebos in (("edge_effect", edges), ("op_effect", posts)):
         if placebos:
             gains = [chosen(pair.true).by_row - chosen(pair.fake).by_row for pair in placebos]
-            effects |= _against_placebos(name, resampler, gains, [pair.moved for pair in placebos])
+            recast = [pair.moved for pair in placebos]
+            effects |= _against_placebos(name, resampler, gains, recast, len(formula.parameters))
     moved = np.mean([edge.moved for edge in edges], axis=0) if edges else 0.0
     moved_share = resampler.per_token(resampler.test_total(resampler.n_hidden * moved))[0]
     return Calibration(chosen(), applied, effects, float(moved_share), blind.holdout.sample)
@@ -95,16 +96,21 @@ def _completion(chooser: Chooser, applied: Choice, base: Choice) -> dict[str, np
 
 
 def _against_placebos(
-    name: str, resampler: Resampler, gains: list[np.ndarray], moved: list[np.ndarray]
+    name: str,
+    resampler: Resampler,
+    gains: list[np.ndarray],
+    moved: list[np.ndarray],
+    n_parameters: int,
 ) -> dict[str, np.ndarray]:
     """The mean gain of the true arm over the fake: on all test tokens, and on those recast.
 
     Unlike the other effects, these are resampled at the estimated pseudo-counts. Both arms pay
-    alike for their estimation, so choosing again in each draw would only cost power.
+    alike for their estimation, so it adds only a little noise, and choosing again would cost power.
     """
+    noise = resampler.estimation_noise(n_parameters)
     totals = resampler.test_total(np.mean(np.multiply(gains, moved), axis=0))
-    among_moved = resampler.per_token(totals, np.mean(moved, axis=0))
+    among_moved = resampler.per_token(totals + noise, np.mean(moved, axis=0))
     if np.isnan(among_moved[0]):
         return {}
-    overall = resampler.per_token(resampler.test_total(np.mean(gains, axis=0)))
+    overall = resampler.per_token(resampler.test_total(np.mean(gains, axis=0)) + noise)
     return {name: overall, f"moved_{name}": among_moved}

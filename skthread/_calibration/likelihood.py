@@ -1,56 +1,81 @@
 """The log likelihood of the hidden words as a function of a formula's parameters."""
 
 import numpy as np
-import scipy.sparse as sp
 
 from skthread._bases.completion import token_probabilities
+from skthread._calibration.holdout import Holdout
 from skthread._calibration.space import Space
-from skthread._runtime import kernel
+from skthread._runtime import kernel, stop_if_abandoned
 from skthread._smoothing.contexts import Terms
-from skthread._smoothing.formula import Formula, Weigher
+from skthread._smoothing.formula import Formula, Values, Weigher
 
 _NUDGE = 1e-6
+# Hidden words alone pin `rho` loosely, and too low. The kept words' own likelihood under the
+# switch pins it well, but at full weight would choose pseudo-counts that predict worse.
+_KEPT_WORDS_WEIGHT = 0.15
 
 
 class Likelihood:
     """Every smoothed mix is a weighted sum of fixed sources, and so is each word's probability.
 
     So the topics are read once, here, and a trial of new parameters costs a few products a word.
+    The rows of `terms` are some or all of those of `holdout`.
     """
 
-    def __init__(
-        self, formula: Formula, terms: Terms, hidden: sp.csr_array, block: np.ndarray
-    ) -> None:
-        self.space = Space(formula)
-        self.blocks, self._block = np.unique(block, return_inverse=True)
-        self._weigher, self._hidden = Weigher(formula, terms), hidden
-        word_topics = terms.conversation.word_topics
-        self._by_source = np.column_stack(
-            [token_probabilities(hidden, *source, word_topics) for source in terms.sources]
-        )
+    def __init__(self, formula: Formula, terms: Terms, holdout: Holdout) -> None:
+        among = np.searchsorted(holdout.rows, terms.rows)
+        is_whole = len(among) == len(holdout.rows)
+        self.space, self._weigher = Space(formula), Weigher(formula, terms)
+        self.blocks, self._block = np.unique(holdout.block[among], return_inverse=True)
+        hidden = holdout.hidden if is_whole else holdout.hidden[among]
+        topics = terms.conversation.word_topics
+        by_source = [token_probabilities(hidden, *source, topics) for source in terms.sources]
+        self._cells = hidden.indptr, hidden.data, np.column_stack(by_source)
+        self._kept_weights = None
+        if formula.switch:
+            self._kept_weights = _KEPT_WORDS_WEIGHT * holdout.is_validation[holdout.block[among]]
 
     def by_row(self, point: np.ndarray) -> np.ndarray:
         """The log likelihood of each row's hidden words."""
-        n_rows = self._hidden.shape[0]
-        return self._sum(self._weights(point)[None], np.arange(n_rows), n_rows)[:, 0]
+        weights = self._weigher.weights(self._values(point))
+        return _sum(self._cells, weights[None], np.arange(len(self._block)))[:, 0]
 
     def expand(self, point: np.ndarray) -> np.ndarray:
         """For each of `blocks`, a row of: the value, its gradient and its Fisher information."""
-        nudged = point + _NUDGE * np.eye(len(point))
-        weights = np.array([self._weights(at) for at in (point, *nudged)])
-        weights[1:] -= weights[0]
-        weights[1:] *= 1 / _NUDGE
-        return self._sum(weights, self._block, len(self.blocks))
-
-    def _weights(self, point: np.ndarray) -> np.ndarray:
-        values = self.space.decode(point).tolist()
-        return self._weigher.weights(dict(zip(self.space.names, values, strict=True)))
-
-    def _sum(self, weights: np.ndarray, group: np.ndarray, n_groups: int) -> np.ndarray:
-        n_parameters = len(weights) - 1
-        sums = np.zeros((n_groups, 1 + n_parameters + n_parameters**2))
-        _accumulate(self._hidden.indptr, self._hidden.data, self._by_source, weights, group, sums)
+        stop_if_abandoned()
+        values = [self._values(at) for at in (point, *(point + _NUDGE * np.eye(len(point))))]
+        weights = _differentiate([self._weigher.weights(each) for each in values])
+        sums = _sum(self._cells, weights, self._block)
+        if self._kept_weights is not None:
+            sums += self._expand_kept_words(values, self._kept_weights)
         return sums
+
+    def _expand_kept_words(self, values: list[Values], row_weights: np.ndarray) -> np.ndarray:
+        """Each row is one cell, whose probability is taken relative to that at `values[0]`."""
+        layers = _differentiate([self._weigher.log_evidence(each)[None] for each in values])
+        value = np.bincount(self._block, row_weights * layers[0, 0])
+        layers[0], n_rows = 1, len(row_weights)
+        cells = np.arange(n_rows + 1, dtype=np.int32), row_weights, np.ones((n_rows, 1))
+        sums = _sum(cells, layers, self._block)
+        sums[:, 0] = value
+        return sums
+
+    def _values(self, point: np.ndarray) -> Values:
+        return dict(zip(self.space.names, self.space.decode(point).tolist(), strict=True))
+
+
+def _differentiate(tables: list[np.ndarray]) -> np.ndarray:
+    """The first table, and then the slope toward each nudged one."""
+    layers = np.array(tables)
+    layers[1:] -= layers[0]
+    layers[1:] *= 1 / _NUDGE
+    return layers
+
+
+def _sum(cells: tuple[np.ndarray, ...], layers: np.ndarray, group: np.ndarray) -> np.ndarray:
+    sums = np.zeros((group.max() + 1, len(layers) + (len(layers) - 1) ** 2))
+    _accumulate(*cells, layers, group, sums)
+    return sums
 
 
 @kernel

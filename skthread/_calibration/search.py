@@ -24,12 +24,10 @@ class Pull(NamedTuple):
 
 
 class Optima(NamedTuple):
-    """Each draw's best point and its two log likelihoods there; the estimate's expansion."""
+    """Each draw's best point and its test log likelihood there."""
 
     points: np.ndarray
-    validated: np.ndarray
     tested: np.ndarray
-    expansion: np.ndarray
 
 
 def maximise(
@@ -52,9 +50,9 @@ def maximise(
     draws = _Climb(likelihood, validation, test, pull)
     draws.offer(point, expansion)
     draws.run(n_expansions, min_gain=0.05, min_step=_TRUSTED_STEP)
-    points, validated, tested = draws.finish()
-    points[0], validated[0], tested[0] = point, estimate.validated[0, 0], estimate.tested[0, 0]
-    return Optima(points, validated, tested, expansion)
+    points, tested = draws.finish()
+    points[0], tested[0] = point, estimate.tested[0, 0]
+    return Optima(points, tested)
 
 
 def unpack(expansions: np.ndarray, n_parameters: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -104,10 +102,11 @@ class _Climb:
                 self._radii[draw] = lengths[draw] / 2
                 self._plan(np.array([draw]))
 
-    def finish(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Take each draw's last step, and read both likelihoods from their expansions."""
+    def finish(self) -> tuple[np.ndarray, np.ndarray]:
+        """Take each draw's last step, and read its test likelihood from the expansion."""
         points = self._likelihood.space.clip(self.points + self._steps)
-        return points, _predict(self.validated, self._steps), _predict(self.tested, self._steps)
+        values, gradients, matrices = unpack(self.tested, points.shape[1])
+        return points, values + _rise(gradients, matrices, self._steps)
 
     def _plan(self, draws: np.ndarray) -> None:
         space, points, radii = self._likelihood.space, self.points[draws], self._radii[draws, None]
@@ -118,11 +117,6 @@ class _Climb:
         steps = np.zeros(points.shape)
         _newton_in_box(gradients, matrices, low, high, steps)
         self._steps[draws], self._gains[draws] = steps, _rise(gradients, matrices, steps)
-
-
-def _predict(expansions: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    values, gradients, matrices = unpack(expansions, steps.shape[1])
-    return values + _rise(gradients, matrices, steps)
 
 
 def _rise(gradients: np.ndarray, matrices: np.ndarray, steps: np.ndarray) -> np.ndarray:

@@ -10,6 +10,8 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from sklearn.preprocessing import normalize
 
+from skthread._runtime import stop_if_abandoned
+
 _TEXTS_PER_CALL = 2048
 
 
@@ -96,6 +98,7 @@ class Embedder:
         encode = _encoding_function(self._encoder)
         blocks = [self._vectors] if len(self._vectors) else []
         for start in range(0, len(keys), _TEXTS_PER_CALL):
+            stop_if_abandoned()
             texts = _join_tokens(counts[start : start + _TEXTS_PER_CALL], self._words)
             blocks.append(_unit_vectors(encode(texts), len(texts)))
             if blocks[-1].shape[1] != blocks[0].shape[1]:

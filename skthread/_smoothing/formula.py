@@ -38,7 +38,7 @@ class Weigher:
 
     def __init__(self, formula: Formula, terms: Terms) -> None:
         self._formula, self._terms = formula, terms
-        self._recent: dict[bytes, np.ndarray] = {}
+        self._recent: dict[tuple[str, bytes], np.ndarray] = {}
 
     def weights(self, values: Values) -> np.ndarray:
         """One row for each source, one column for each message. Columns sum to 1."""
@@ -51,26 +51,32 @@ class Weigher:
 
     def inherit_probability(self, values: Values) -> np.ndarray:
         """The posterior probability that each message takes up its context, given its tokens."""
+        inherited, new = self._urns(values)
+        return expit(logit(values["rho"]) + inherited - new)
+
+    def log_evidence(self, values: Values) -> np.ndarray:
+        """The log likelihood of each message's own tokens under the switch."""
+        inherited, new = self._urns(values)
+        return np.logaddexp(inherited + np.log(values["rho"]), new + np.log1p(-values["rho"]))
+
+    def _urns(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
+        """That log likelihood if the message inherits, and if it does not."""
         terms = self._terms
-        corpus = np.broadcast_to(terms.conversation.background.mix, self._shape())
+        corpus = terms.conversation.background.mix
 
         def inherited() -> np.ndarray:
             priors = blend(terms.sources[1:], self._pseudo_counts(values)[1:])
-            return np.add(priors, _URN_FLOOR * corpus[0], out=priors)
+            return np.add(priors, _URN_FLOOR * corpus, out=priors)
 
         def new() -> np.ndarray:
-            return np.multiply(corpus, np.reshape(values["concentration"], (-1, 1)), order="C")
+            return np.outer(np.broadcast_to(values["concentration"], len(terms.rows)), corpus)
 
-        inherited_by = [values[name] for name in self._formula.parameters[:-2]]
-        log_odds = self._urn(inherited_by, inherited) - self._urn([-values["concentration"]], new)
-        return expit(logit(values["rho"]) + log_odds)
-
-    def _shape(self) -> tuple[int, int]:
-        return len(self._terms.rows), len(self._terms.conversation.background.mix)
+        *borrowing, _, concentration = (values[name] for name in self._formula.parameters)
+        return self._urn(borrowing, inherited), self._urn([concentration], new)
 
     def _urn(self, values: list[Any], priors: Callable[[], np.ndarray]) -> np.ndarray:
         """Remembered for a while, since a derivative moves one parameter at a time."""
-        key = np.array(values).tobytes()
+        key = priors.__name__, np.array(values).tobytes()
         if key not in self._recent:
             if len(self._recent) > 32:
                 del self._recent[next(iter(self._recent))]

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_scalar
 
-from skthread._runtime import Workers, kernel
+from skthread._runtime import Workers, kernel, stop_if_abandoned
 from skthread._smoothing.embedding import find_sorted
 
 # One tile of similarities is 8 MB.
@@ -173,6 +173,7 @@ def _build_index(vectors: np.ndarray) -> np.ndarray:
         faiss.extract_index_ivf(index).nprobe = _CELLS_PROBED
         index.train(vectors[:: max(n_rows // (50 * n_cells), 1)])  # in hash order: a random sample
         for start in range(0, n_rows, 16 * _ROWS_PER_TILE):
+            stop_if_abandoned()
             index.add(vectors[start : start + 16 * _ROWS_PER_TILE])
         return faiss.serialize_index(index)
 

@@ -45,7 +45,7 @@ class Base:
         before = {name: getattr(model, name) for name in lent}
         model.set_params(**{name: before[name] or value for name, value in lent.items()})
         with config_context(enable_metadata_routing=bool(self.fit_params) or None):
-            model.fit(counts, **self.fit_params)
+            model.fit(counts, None, **self.fit_params)
         model.set_params(**before)
         return model
 

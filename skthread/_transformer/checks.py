@@ -2,6 +2,9 @@
 
 import warnings
 from collections.abc import Mapping
+from inspect import currentframe
+from itertools import takewhile
+from traceback import walk_stack
 from typing import Any
 
 import numpy as np
@@ -16,6 +19,7 @@ from skthread._smoothing.formula import Formula
 from skthread._transformer.base import has_frozen_topics
 
 MAX_BOOTSTRAP = 100_000
+MAX_REPEATS = 1_000
 _FIXED_RANGES = {"decay": (1e-6, 1.0), "rho": (0.0, 1.0), "concentration": (1e-6, 1e12)}
 
 NO_PARENTS = (
@@ -44,9 +48,9 @@ def check_parameters(model: Any) -> Formula:
     """Check the constructor's arguments, and return the formula that they describe."""
     check_integers(
         model,
-        n_placebo=(0, None),
+        n_placebo=(0, MAX_REPEATS),
         n_bootstrap=(0, MAX_BOOTSTRAP),
-        n_refit=(0, None),
+        n_refit=(0, MAX_REPEATS),
         min_tokens=(2, None),
         n_neighbors=(1, None),
         semantic_min_tokens=(1, None),
@@ -112,23 +116,30 @@ def check_vocabulary(model: Any) -> Any:
     return sorted(words, key=words.__getitem__) if isinstance(words, Mapping) else words
 
 
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Warn at the user's own line, through however many wrappers and pipelines."""
+    packages = (frame.f_globals.get("__package__") or "" for frame, _ in walk_stack(currentframe()))
+    inner = takewhile(
+        lambda name: name.split(".")[0] in ("skthread", "sklearn", "joblib"), packages
+    )
+    warnings.warn(message, category, stacklevel=1 + len(list(inner)))
+
+
 def warn_if_thin(run: Calibration) -> None:
     """Say so where a calibration had little to go on."""
     sample = run.sample
     if sample.n_leaves < AMPLE_LEAVES or sample.n_test_tokens < AMPLE_TEST_TOKENS:
-        warnings.warn(
+        warn(
             f"The calibration rests on {sample.n_leaves:,} leaf replies and "
             f"{sample.n_test_tokens:,} test tokens; with fewer than {AMPLE_LEAVES} or "
             f"{AMPLE_TEST_TOKENS:,}, the estimates are rough. Add threads, and use n_refit for "
             "any number that you report.",
             SmallSampleWarning,
-            stacklevel=4,
         )
     if (share := run.blind.coverage.get("semantic", 1)) < 0.5:
-        warnings.warn(
+        warn(
             f"Only {share:.0%} of the held-out replies have a semantic context. Check that the "
             "encoder suits this text, or lower semantic_min_tokens.",
-            stacklevel=4,
         )
 
 

@@ -1,6 +1,5 @@
 """`ThreadSmoothingTransformer`."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -82,11 +81,12 @@ class ThreadSmoothingTransformer(
         For the semantic context: the word of each column, if `X` has no column names.
     n_placebo : int, default=3
         The number of shuffled trees behind `edge_effect_`, and of stand-ins behind `op_effect_`.
+        Up to 1,000.
     n_bootstrap : int, default=500
-        The number of bootstrap draws in each calibration.
+        The number of bootstrap draws in each calibration, up to 100,000.
     n_refit : int, default=0
         Further calibrations, with new masks and base seeds, that the intervals pool. Use about 4
-        for any number that you report.
+        for any number that you report. Up to 1,000.
     holdout_share : float, default=0.5
         The share of an eligible leaf's tokens that is held out.
     validation_share : float, default=0.5
@@ -109,7 +109,7 @@ class ThreadSmoothingTransformer(
     estimator_ : estimator
         The fitted base, which never sees the links. With `refine` and no `alpha`, it has not seen
         the held-out words either.
-    components_ : ndarray of shape (n_topics, n_features_in_)
+    components_ : ndarray of shape (n_topics, n_words)
         The topics that the output refers to. Rows sum to 1.
     alpha_, alpha_ci_ : dict
         The pseudo-count of each context over the base, and its 95% interval.
@@ -153,7 +153,7 @@ class ThreadSmoothingTransformer(
         The share of held-out replies that have each context.
     n_features_in_ : int
         The number of words.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_words,)
         The words, if `X` had them as column names.
 
     Examples
@@ -375,7 +375,7 @@ class ThreadSmoothingTransformer(
         formula = checks.check_parameters(self)
         counts = check_counts(self, X, reset=True)
         if parents is None and formula.contexts:
-            warnings.warn(checks.NO_PARENTS, stacklevel=3)
+            checks.warn(checks.NO_PARENTS)
             formula = Formula(())
         is_fixed = self.alpha is not None or not formula.contexts
         fixed = Smoother(formula, checks.check_alpha(self.alpha, formula)) if is_fixed else None

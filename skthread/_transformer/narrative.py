@@ -149,8 +149,9 @@ def _cautions(model: Any, refined: bool) -> Iterator[str]:
         )
     if refined:
         yield (
-            "Completion describes the refined output. The other estimates come from the base, "
-            "which never saw the links."
+            "Completion describes the refined output, whose mixes already draw on the tree, so "
+            "little is left to apply after it. The other estimates come from the base, which "
+            "never saw the links."
         )
 
 

@@ -27,7 +27,7 @@ def make_threads(
     thread_size: Size = (6, 24),
     reply_length: Size = (5, 15),
     root_length: Size = 60,
-    concentration: float = 30.0,
+    concentration: float = 8.0,
     n_words: int | None = None,
     with_texts: bool = True,
     random_state: int | np.random.RandomState | None = None,
@@ -55,7 +55,7 @@ def make_threads(
     root_length : int or (int, int), default=60
         The tokens in an original post. With `follows="thread"`, set it to `reply_length` for a post
         that tells no more about its thread than any reply does.
-    concentration : float, default=30.0
+    concentration : float, default=8.0
         The Dirichlet concentration around the followed mix: the higher, the closer.
     n_words : int, default=None
         The size of the vocabulary; by default 60 words a topic and 20 that all share. Words beyond
