@@ -2,129 +2,90 @@
 
     python tests/benchmarks/bench_stm.py comments.parquet --covariate subreddit
 
-The table (CSV or Parquet) has the columns id, parent_id and text. Half the tokens of every leaf
+Whole threads of two messages or more are sampled up to --rows. Half the tokens of every leaf
 reply with five or more are held back, and scored under each model's mix for the other half. A
 covariate that is not numeric is one-hot encoded. topica is run if it is installed, and is scored
 with the better of its two kinds of mix. Its CTM has no restarts, so both CTMs are fitted once.
 """
 
-import argparse
-import importlib.util
 import time
-from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
 import pandas as pd
-import scipy.sparse as sp
-from sklearn.feature_extraction.text import CountVectorizer
+from _corpus import add_table_arguments, load_corpus
+from _harness import make_parser, show, timed
+from _scoring import halve_leaves
+from _systems import available, load_topica, restore_rows, restore_words
 from threadpoolctl import threadpool_limits
 
 from skthread import StructuralTopicModel
 
 
-@dataclass
-class Split:
-    train: sp.csr_array
-    held: sp.coo_array
-
-    def log_likelihood(self, mixes, topics):
-        chances = np.einsum("ik,ki->i", mixes[self.held.row], topics[:, self.held.col])
-        return np.average(np.log(chances), weights=self.held.data)
-
-
-def read_table(path):
-    if path.endswith(".parquet"):
-        return pd.read_parquet(path)
-    return pd.read_csv(path, dtype={"id": str, "parent_id": str, "text": str})
-
-
-def hold_back(table):
-    vectorizer = CountVectorizer(stop_words="english", min_df=5, token_pattern=r"[^\W\d_]{3,}")
-    counts = sp.csr_array(vectorizer.fit_transform(table["text"].fillna("")))
-    is_leaf = table["parent_id"].isin(table["id"]) & ~table["id"].isin(table["parent_id"])
-    rng, held = np.random.default_rng(0), 0 * counts
-    for row in np.flatnonzero(is_leaf.to_numpy() & (counts.sum(axis=1) >= 5)):
-        cells = slice(*counts.indptr[row : row + 2])
-        words = counts.data[cells]
-        held.data[cells] = rng.multivariate_hypergeometric(words, words.sum() // 2)
-    train = counts - held
-    seen = np.flatnonzero(train.sum(axis=0))
-    held.eliminate_zeros()
-    if not held.nnz:
-        raise SystemExit("No leaf reply has five tokens. Do the parent ids match the ids?")
-    return Split(train[:, seen], held[:, seen].tocoo())
-
-
 def encode(column):
     if pd.api.types.is_numeric_dtype(column):
         return ((column - column.mean()) / column.std()).fillna(0).to_numpy(float)[:, None]
-    return pd.get_dummies(column.fillna(""), drop_first=True).to_numpy(float)
+    return pd.get_dummies(column.astype("string").fillna(""), drop_first=True).to_numpy(float)
 
 
 def run_skthread(split, prevalence, n_topics, n_restarts, seed):
     model = StructuralTopicModel(n_topics, n_restarts=n_restarts, random_state=seed)
-    start = time.process_time()
-    mixes = model.fit_transform(split.train, prevalence=prevalence)
-    return time.process_time() - start, split.log_likelihood(mixes, model.components_)
+    fit = partial(model.fit_transform, split.train.counts, prevalence=prevalence)
+    mixes, seconds = timed(fit, clock=time.process_time)
+    return seconds, split.log_likelihood(mixes, model.components_)
 
 
 def run_topica(split, prevalence, n_topics, n_restarts, seed):
-    import topica
+    topica = load_topica()
+    documents = topica.Corpus.from_documents(split.train.token_lists)
+    kept = list(documents.kept_indices)
 
-    docs = [
-        [f"w{word}" for word in np.repeat(row.indices, row.data)]
-        for row in sp.csr_matrix(split.train)
-    ]
-    corpus = topica.Corpus.from_documents(docs)
-    kept = list(corpus.kept_indices)
-    start = time.process_time()
-    if prevalence is None:
-        model = topica.CTM(n_topics, seed=seed)
-        model.fit(corpus, num_threads=1)
-    else:
+    def fit():
+        if prevalence is None:
+            model = topica.CTM(n_topics, seed=seed)
+            model.fit(documents, num_threads=1)
+            return model
         model = topica.STM(n_topics, seed=seed)
-        model = model.fit(corpus, prevalence[kept], restarts=n_restarts, num_threads=1)
-    seconds = time.process_time() - start
+        return model.fit(documents, prevalence[kept], restarts=n_restarts, num_threads=1)
 
-    topics = np.zeros((n_topics, split.train.shape[1]))
-    topics[:, [int(word[1:]) for word in corpus.vocabulary]] = model.topic_word
-    mixes, scores = np.full((len(docs), n_topics), 1 / n_topics), []
-    for mixes[kept] in (model.doc_topic, model.posterior_doc_topic()):
-        scores.append(split.log_likelihood(mixes, topics))
-    return seconds, max(scores)
+    model, seconds = timed(fit, clock=time.process_time)
+    topics = restore_words(model.topic_word, documents.vocabulary, split.train)
+    return seconds, max(
+        split.log_likelihood(restore_rows(mixes, kept, split.train), topics)
+        for mixes in (model.doc_topic, model.posterior_doc_topic())
+    )
+
+
+SYSTEMS = {"skthread": run_skthread, "topica": run_topica}
+
+
+def report(path, systems, options):
+    corpus = load_corpus(path, options, extra=[options.covariate] if options.covariate else [])
+    split, models = halve_leaves(corpus), [("CTM", None, 1)]
+    if options.covariate:
+        models.append(("STM", encode(corpus.table[options.covariate]), options.restarts))
+    StructuralTopicModel(2, n_restarts=1).fit_transform(corpus.counts[:200])  # loads the kernels
+    results = {}
+    for name, prevalence, n_restarts in models:
+        for system in systems:
+            run = SYSTEMS[system]
+            seconds, score = run(split, prevalence, options.topics, n_restarts, options.seed)
+            figures = {"restarts": n_restarts, "CPU s": f"{seconds:.2f}", "nats/token": score}
+            results[f"{system} {name}"] = figures
+    show(f"{path.stem}: {corpus}; {split.held.sum():,} tokens held back", results)
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("table")
+    parser = make_parser(__doc__)
+    add_table_arguments(parser)
     parser.add_argument("--covariate", help="a column; without it only the CTMs are run")
     parser.add_argument("--topics", type=int, default=20)
     parser.add_argument("--restarts", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
-
-    table = read_table(args.table)
-    needed = ["id", "parent_id", "text", *filter(None, [args.covariate])]
-    if missing := [name for name in needed if name not in table]:
-        parser.error(f"the table lacks {missing}; it has {list(table.columns)}")
-    split = hold_back(table)
-    models = [("CTM", None, 1)]
-    if args.covariate:
-        models.append(("STM", encode(table[args.covariate]), args.restarts))
-    systems = {"skthread": run_skthread}
-    if importlib.util.find_spec("topica"):
-        systems["topica"] = run_topica
-
-    StructuralTopicModel(2, n_restarts=1).fit_transform(split.train[:200])  # compiles the kernels
-    print(f"{len(table):,} messages, {split.train.sum():,} tokens, {split.held.sum():,} held back")
-    print(f"{'model':<14}{'restarts':>9}{'CPU s':>9}{'nats/token':>12}")
-    for name, prevalence, n_restarts in models:
-        for system, run in systems.items():
-            with threadpool_limits(1):
-                seconds, score = run(split, prevalence, args.topics, n_restarts, args.seed)
-            print(f"{system + ' ' + name:<14}{n_restarts:>9}{seconds:>9.2f}{score:>12.4f}")
+    options = parser.parse_args()
+    threadpool_limits(1)
+    systems = available(SYSTEMS)
+    for path in options.tables:
+        report(path, systems, options)
 
 
 if __name__ == "__main__":

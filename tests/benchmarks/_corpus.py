@@ -1,0 +1,126 @@
+"""A table of comments, as the word counts and reply tree that every system is given."""
+
+import html
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.feature_extraction.text import CountVectorizer
+
+from skthread import reply_links
+from skthread.text import strip_quotes
+
+MIN_MESSAGES_PER_WORD = 5
+_TAG_OR_URL = re.compile(r"<[^<>]*>|https?://\S+")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    counts: sp.csr_array
+    parents: np.ndarray  # row numbers, -1 where there is no parent
+    vocabulary: np.ndarray
+    table: pd.DataFrame | None = field(default=None, repr=False)
+
+    @cached_property
+    def links(self):
+        return link_rows(self.parents)
+
+    @cached_property
+    def lengths(self):
+        return self.counts.sum(axis=1)
+
+    @cached_property
+    def token_lists(self):
+        """Each message's words, shuffled: sorted ones would bias a peer that reads their order."""
+        words = np.repeat(self.counts.indices, self.counts.data)
+        rows = np.repeat(np.arange(len(self.lengths)), self.lengths)
+        order = np.lexsort((np.random.default_rng(0).random(len(rows)), rows))
+        tokens = self.vocabulary.astype(object)[words[order]]
+        return [message.tolist() for message in np.split(tokens, np.cumsum(self.lengths)[:-1])]
+
+    def __str__(self):
+        n_messages, n_words = self.counts.shape
+        return (
+            f"{n_messages:,} messages, {self.links['thread'].max() + 1:,} threads, "
+            f"{self.lengths.sum():,} tokens, {n_words:,} words"
+        )
+
+
+def add_table_arguments(parser, n_rows=12_000):
+    parser.add_argument("tables", nargs="+", type=Path, help="CSV or Parquet files of comments")
+    parser.add_argument("--rows", type=int, default=n_rows, help="the most rows to take of each")
+    parser.add_argument("--id", default="id", help="the column of ids")
+    parser.add_argument("--parent", default="parent_id", help="the column of parents' ids")
+    parser.add_argument("--text", default="text", help="the column of texts")
+
+
+def read_table(path, options, extra=()):
+    """The columns that `options` names, as id, parent_id and text; and the `extra` ones."""
+    names = {"id": options.id, "parent_id": options.parent, "text": options.text}
+    if path.suffix == ".parquet":
+        table = pd.read_parquet(path, dtype_backend="numpy_nullable")
+    else:
+        as_text = dict.fromkeys(names.values(), "string")
+        table = pd.read_csv(path, dtype=as_text, keep_default_na=False, na_values=[""])
+    names |= {name: name for name in extra}
+    if missing := [name for name in names.values() if name not in table]:
+        raise SystemExit(f"{path} lacks the columns {missing}; it has {list(table.columns)}.")
+    table = pd.DataFrame({new: table[old] for new, old in names.items()})
+    return table.assign(text=table["text"].fillna("")).drop_duplicates("id")
+
+
+def load_corpus(path, options, extra=(), n_rows=None):
+    """Count the words of a sample of whole threads, each of two messages or more."""
+    table = read_table(path, options, extra)
+    table = table[_sample_threads(_find_parents(table), n_rows or options.rows)]
+    if table.empty:
+        raise SystemExit(
+            f"{path} has no thread of two messages or more that fits in --rows. "
+            "Do the parent ids match the ids?"
+        )
+    vectorizer = CountVectorizer(
+        token_pattern=r"[^\W\d_]{3,}", stop_words="english", min_df=MIN_MESSAGES_PER_WORD
+    )
+    counts = sp.csr_array(vectorizer.fit_transform(map(_own_words, table["text"])))
+    counts.sort_indices()
+    return Corpus(counts, _find_parents(table), vectorizer.get_feature_names_out(), table)
+
+
+def link_rows(parents):
+    return reply_links(np.arange(len(parents)), parents)
+
+
+def pool_threads(counts, links):
+    """The counts of each thread, and the thread of each row."""
+    threads = np.unique(links["thread"], return_inverse=True)[1]
+    membership = sp.csr_array((np.ones_like(threads), (threads, np.arange(len(threads)))))
+    return membership @ counts, threads
+
+
+def _own_words(text):
+    return _TAG_OR_URL.sub(" ", html.unescape(strip_quotes(text)))
+
+
+def _find_parents(table):
+    """Each parent's row. Peers take rows, and those in `reply_links` are private."""
+    ids, wanted = (
+        table[name].astype("string").str.replace(r"(?<=\d)\.0$", "", regex=True)
+        for name in ("id", "parent_id")
+    )
+    if not ids.str.match(r"t[13]_").any():
+        wanted = wanted.str.replace(r"^t[13]_", "", regex=True)
+    parents = pd.Index(ids).get_indexer(wanted)
+    parents[parents == np.arange(len(parents))] = -1
+    return parents
+
+
+def _sample_threads(parents, n_rows):
+    """A mask of whole threads, taken in random order while they fit in `n_rows`."""
+    threads = link_rows(parents)["thread"]
+    sizes = np.bincount(threads)
+    queue = np.random.default_rng(0).permutation(np.flatnonzero((sizes >= 2) & (sizes <= n_rows)))
+    return np.isin(threads, queue[: np.searchsorted(sizes[queue].cumsum(), n_rows, "right")])
