@@ -22,7 +22,7 @@ def first_call_cost(settings):
 
     def fit():
         # The simulator is timed too, since it runs the kernels that link messages.
-        forum = make_threads(100, with_texts=False, random_state=0)
+        forum = make_threads(150, with_texts=False, random_state=0)
         model = ThreadSmoothingTransformer(random_state=0, **settings)
         model.fit(forum.counts, parents=forum.links).transform(forum.counts, parents=forum.links)
 
