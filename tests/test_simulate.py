@@ -43,7 +43,7 @@ def test_words_come_from_each_rows_mix():
 
 @pytest.mark.parametrize("follows", ["parent", "thread", "op", "nothing"])
 def test_replies_follow_what_was_asked(follows):
-    forum = make_threads(400, follows=follows, random_state=0)
+    forum = make_threads(400, follows=follows, concentration=30, random_state=0)
     forest = resolve_forest(forum.links, None)
     deep = np.flatnonzero(forest.depth > 1)
     parent, root = (likeness(forum.mixes, deep, to[deep]) for to in (forest.parent, forest.root))

@@ -11,7 +11,7 @@ from skthread._calibration.choice import Choice, Chooser
 from skthread._calibration.holdout import Sample
 from skthread._calibration.placebos import Placebo, other_comment_as_post, shuffled_parent
 from skthread._runtime import run_tasks
-from skthread._smoothing.contexts import Roles, Terms
+from skthread._smoothing.contexts import CONTEXTS, Roles, Terms
 from skthread._smoothing.formula import Formula
 
 TERCILES = ("short", "middle", "long")
@@ -75,7 +75,7 @@ def _draw_placebos(
     terms: Terms, n_placebo: int, rng: np.random.Generator
 ) -> tuple[list[Placebo], list[Placebo]]:
     """Those for the edge and those for the post; none of a kind that can move no held-out row."""
-    reads_parent = not {"parent", "ancestors", "semantic"}.isdisjoint(terms.contexts)
+    reads_parent = any(CONTEXTS[name].reads_parent for name in terms.contexts)
     edges = [shuffled_parent(terms, rng) for _ in range(n_placebo * reads_parent)]
     posts = [other_comment_as_post(terms, rng) for _ in range(n_placebo * ("op" in terms.contexts))]
     edges, posts = (kind if any(p.moved.any() for p in kind) else [] for kind in (edges, posts))

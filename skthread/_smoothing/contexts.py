@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Terms:
     @cached_property
     def by_context(self) -> dict[str, list[Source]]:
         """The sources of each context. Only the ancestors have several."""
-        return {name: CONTEXTS[name](self) for name in self.contexts}
+        return {name: CONTEXTS[name].sources(self) for name in self.contexts}
 
     @cached_property
     def sources(self) -> list[Source]:
@@ -67,8 +68,8 @@ class Terms:
 
     def named_messages(self) -> list[Source]:
         """The single messages that have a context of their own. No two are the same."""
-        names = [name for name in self.contexts if name in ("parent", "op", "ancestors")]
-        return [source for name in names for source in CONTEXTS[name](self)]
+        names = [name for name in self.contexts if CONTEXTS[name].names_messages]
+        return [source for name in names for source in CONTEXTS[name].sources(self)]
 
 
 def _parent(terms: Terms) -> list[Source]:
@@ -132,11 +133,22 @@ def _where(found: np.ndarray, mixes: np.ndarray) -> Source:
     return Source(mixes, np.where(found, np.arange(len(found)), -1))
 
 
-CONTEXTS: dict[str, Callable[[Terms], list[Source]]] = {
-    "parent": _parent,
-    "thread": _thread,
-    "corpus": _corpus,
-    "op": _original_post,
-    "ancestors": _ancestors,
-    "semantic": _semantic,
+class Context(NamedTuple):
+    """How to find a context's mixes, and what the rest of the package must know of it."""
+
+    sources: Callable[[Terms], list[Source]]
+    description: str  # completes "No held-out reply has ..."
+    names_messages: bool = False  # which then leave the thread's mix
+    reads_parent: bool = False  # so the shuffled-parent placebo bears on it
+
+
+CONTEXTS = {
+    "parent": Context(_parent, "a parent with words", names_messages=True, reads_parent=True),
+    "thread": Context(_thread, "other messages in its thread"),
+    "corpus": Context(_corpus, "a corpus"),
+    "op": Context(_original_post, "an original post apart from its parent", names_messages=True),
+    "ancestors": Context(
+        _ancestors, "an ancestor above its parent", names_messages=True, reads_parent=True
+    ),
+    "semantic": Context(_semantic, "a semantic neighbour", reads_parent=True),
 }

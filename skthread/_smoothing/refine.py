@@ -18,7 +18,7 @@ SEARCH_SWEEPS = _POOLED + _BURN_IN + _ROUGH_AVERAGE
 POLISH_SWEEPS = _BURN_IN + _FINAL_AVERAGE
 _TOL = 0.005
 _WORD_PRIOR = 0.07  # until it is learned
-_POOL_TOKENS = 1000  # a longer thread is pooled in pieces
+_POOL_TOKENS = 400  # a longer thread is pooled in pieces
 _MIN_AGREEMENT = 0.03  # below this, pooling would only blur the topics
 
 

@@ -1,5 +1,6 @@
 """Reading a user's table, from any library that narwhals knows."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any
 
@@ -43,6 +44,11 @@ def get_column(table: nw.DataFrame[Any], name: Any, parameter: str) -> nw.Series
     )
 
 
+def has_thread_column(names: Iterable[str | int]) -> bool:
+    """Whether `get_column` would find `THREAD_COLUMN` among these."""
+    return THREAD_COLUMN in map(_plain, names)
+
+
 def _plain(name: str | int) -> str:
     return "_".join(str(name).lower().split())
 
@@ -65,7 +71,7 @@ def read_links(
     """The table's reply links, and their forest. `thread=None` finds a `thread_id` column."""
     ids = get_column(table, id, "id").to_native()
     parent_ids = get_column(table, parent, "parent").to_native()
-    is_guessed = thread is None and THREAD_COLUMN in table.columns
+    is_guessed = thread is None and has_thread_column(table.columns)
     name = THREAD_COLUMN if is_guessed else thread
     threads = (
         None if name is None or name is False else get_column(table, name, "thread").to_native()

@@ -16,6 +16,8 @@ from skthread._table.topics import exemplars, largest, npmi
 from skthread.text._copies import check_run_length, without_copied_runs
 from skthread.text._quotes import as_text, is_blank, strip_quotes
 
+_OVERRIDES = ("n_refit", "n_jobs", "random_state", "verbose")
+
 
 class ThreadTopicModel(TransformerMixin, BaseEstimator):
     """Topics of threaded conversations, from a pandas or polars table with one row a message.
@@ -52,7 +54,7 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         Whether to apply :func:`~skthread.text.strip_quotes`.
     copied_run : int or None, default=5
         The `n` of :func:`~skthread.text.strip_copied_runs`. None keeps copied text.
-    n_jobs, random_state, verbose : optional
+    n_refit, n_jobs, random_state, verbose : optional
         When set, these override the smoother's.
 
     Attributes
@@ -100,6 +102,7 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         stop_words: list[str] | None = None,
         strip_quotes: bool = True,
         copied_run: int | None = 5,
+        n_refit: int | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: int | None = None,
@@ -117,6 +120,7 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         self.stop_words = stop_words
         self.strip_quotes = strip_quotes
         self.copied_run = copied_run
+        self.n_refit = n_refit
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -211,8 +215,7 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         counts = vectorizer.fit_transform(texts)
         del texts
         vocabulary = np.asarray(vectorizer.get_feature_names_out(), dtype=object)
-        shared = {name: getattr(self, name) for name in ("n_jobs", "random_state", "verbose")}
-        shared = {name: value for name, value in shared.items() if value is not None}
+        shared = {name: value for name in _OVERRIDES if (value := getattr(self, name)) is not None}
         smoother.set_params(vocabulary=vocabulary, **shared)
         result = getattr(smoother, method)(counts, **metadata)
         # Nothing is stored until here, so a failure leaves the model as it was.

@@ -8,17 +8,11 @@ import numpy as np
 from skthread._calibration.holdout import MIN_THREADS
 from skthread._calibration.results import Effect
 from skthread._forest import Forest
+from skthread._smoothing.contexts import CONTEXTS
 from skthread._transformer.summary import Row, Summary
 
 _GAINS, _COUNTS = "Held-out gain, in nats per token", "Pseudo-counts, in tokens"
 _NO_INTERVAL = (np.nan, np.nan)
-_CONTEXT_NAMES = {
-    "parent": "a parent with words",
-    "thread": "other messages in its thread",
-    "op": "an original post apart from its parent",
-    "ancestors": "an ancestor above its parent",
-    "semantic": "a semantic neighbour",
-}
 
 
 class Census(NamedTuple):
@@ -136,7 +130,7 @@ def _cautions(model: Any, refined: bool) -> Iterator[str]:
     yield from _reach(model)
     for name, share in model.coverage_.items():
         if share == 0:
-            yield f"No held-out reply has {_CONTEXT_NAMES[name]}, so {name!r} gets no weight."
+            yield f"No held-out reply has {CONTEXTS[name].description}, so {name!r} gets no weight."
     yield from _placebo_cautions(model)
     if model.parent_share_at_bound_:
         yield "The parent share is at a bound: the data cannot tell the smaller part from zero."

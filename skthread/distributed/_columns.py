@@ -24,9 +24,9 @@ def empty_table(table: Any) -> Any:
     return dd.utils.make_meta(table)
 
 
-def check_column(empty: Any, name: Any, parameter: str) -> None:
-    """Refuse a name that is not a column's, before anything is computed."""
-    get_column(nw.from_native(empty), name, parameter)
+def find_column(empty: Any, name: Any, parameter: str) -> str:
+    """The table's own spelling of a column's name, or an error before anything is computed."""
+    return get_column(nw.from_native(empty), name, parameter).name
 
 
 def thread_labels(part: Any, thread: str) -> Any:

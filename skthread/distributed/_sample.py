@@ -8,7 +8,7 @@ from sklearn.utils import check_scalar, gen_batches
 
 from skthread._runtime.fitting import make_rng
 from skthread._table.columns import THREAD_COLUMN
-from skthread.distributed._columns import check_column, empty_table, thread_labels
+from skthread.distributed._columns import empty_table, find_column, thread_labels
 
 _FAN_IN = 8
 
@@ -52,7 +52,7 @@ def sample_threads(
     [8, 8, 8]
     """
     empty = empty_table(table)
-    check_column(empty, thread, "thread")
+    thread = find_column(empty, thread, "thread")
     check_scalar(n_messages, "n_messages", Integral, min_val=1)
     from dask import compute, delayed
 

@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from skthread._forest.columns import read_ids
 from skthread._table import ThreadTopicModel
-from skthread._table.columns import THREAD_COLUMN
-from skthread.distributed._columns import check_column, empty_table, ids_in_threads, thread_labels
+from skthread._table.columns import THREAD_COLUMN, has_thread_column
+from skthread.distributed._columns import empty_table, find_column, ids_in_threads, thread_labels
 
 # Columns added for the shuffle.
 _ID, _PARENT, _THREAD, _POSITION = (f"__skthread_{x}" for x in ("id", "parent", "thread", "row"))
@@ -65,9 +65,8 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
         )
     check_is_fitted(model)
     empty = empty_table(table)
-    links = _Links(model.id, model.parent, _thread_column(model, empty))
-    for parameter, name in links._asdict().items():
-        check_column(empty, name, parameter)
+    named = {"id": model.id, "parent": model.parent, "thread": _thread_column(model, empty)}
+    links = _Links(*(find_column(empty, name, parameter) for parameter, name in named.items()))
     content = _content_columns(model, empty)
     empty = empty[list(dict.fromkeys([*links, *content]))]
     from dask import delayed
@@ -82,7 +81,7 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
 
 
 def _thread_column(model: ThreadTopicModel, empty: Any) -> Any:
-    if model.thread is False or (model.thread is None and THREAD_COLUMN not in empty):
+    if model.thread is False or (model.thread is None and not has_thread_column(empty)):
         raise ValueError(
             "A column of thread ids is needed to bring each thread into one partition, and this "
             f"model has thread={model.thread}. Name one of {list(empty)}, as in "
@@ -98,9 +97,7 @@ def _content_columns(model: ThreadTopicModel, empty: Any) -> list[str]:
     named = [("text", model.text), ("community", model.community)]
     named += [("prevalence", name) for name in covariates]
     used = {name: parameter for parameter, name in named if name is not None}
-    for name, parameter in used.items():
-        check_column(empty, name, parameter)
-    return list(used)
+    return [find_column(empty, name, parameter) for name, parameter in used.items()]
 
 
 def _add_keys(

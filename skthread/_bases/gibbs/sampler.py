@@ -17,7 +17,7 @@ MAX_TOPICS = 4096
 SWEEPS_PER_ROUND = 4  # between rounds the shards exchange counts and rebuild their priors
 _ROUNDS_PER_UPDATE = 3
 _ROUNDS_PER_CHECK = 10
-_HOTTEST = 14.0  # pseudo-counts of one word over all topics, as annealing begins
+_HEAT = (3.0, 11.0)  # pseudo-counts of one word over all topics, as annealing begins
 _SHUFFLED_RUN = 4096  # tokens: short enough that their rows stay in the cache
 _MIN_TOKENS_TO_SHARD = 20_000
 _TOKENS_PER_SHARD = 250_000
@@ -106,7 +106,8 @@ class Sampler:
 
     def anneal(self, n_sweeps: int) -> None:
         """Lower the word prior step by step. While it is high, words change topic freely."""
-        hottest = min(_HOTTEST / len(self.priors.topic), 1.0)
+        heat = np.clip(np.sqrt(self._word_counts.sum()) / 16, *_HEAT)  # a small corpus melts sooner
+        hottest = min(heat / len(self.priors.topic), 1.0)
         for word_prior in np.geomspace(hottest, hottest / 7, n_sweeps // SWEEPS_PER_ROUND):
             self._advance(replace(self.priors, word=float(word_prior)))
 
