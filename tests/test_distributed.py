@@ -215,6 +215,17 @@ def test_a_parent_is_looked_for_in_its_own_thread_only(model, n_parts):
     assert_allclose(found.iloc[:, 1:], model.transform(TABLE), rtol=0, atol=1e-12)
 
 
+def test_headers_are_matched_as_loosely_as_on_one_table(model):
+    forum = make_threads(6, random_state=1)
+    table = pd.DataFrame({**forum.table, "thread_id": forum.threads}).drop(index=[1, 2])
+    titled = table.rename(columns=lambda name: name.replace("_", " ").title())
+    expected = model.transform(table)
+    np.testing.assert_array_equal(model.transform(titled), expected)
+    found = transform_partitions(model, split(titled, 2)).compute().sort_index()
+    np.testing.assert_allclose(found.drop(columns="Id"), expected, atol=1e-6)
+    assert len(sample_threads(split(titled, 2), 1000)) == len(table)
+
+
 def test_other_columns_options_and_outputs():
     table = TABLE.rename(columns={"id": "name", "thread_id": "link", "text": "body"})
     table = table.assign(sub=(table.link % 2).map({0: "a", 1: "b"}), year=table.link % 5)

@@ -225,8 +225,9 @@ def test_threads_transform_alone_and_concurrently(fitted):
 
 def test_settings_override_the_smoother_only_when_set(make_table):
     smoother = ThreadSmoothingTransformer(alpha=ALPHA, random_state=1, n_jobs=1)
-    model = ThreadTopicModel(smoother=smoother, random_state=2).fit(make_table())
+    model = ThreadTopicModel(smoother=smoother, random_state=2, n_refit=3).fit(make_table())
     assert (model.smoother_.random_state, model.smoother_.n_jobs) == (2, 1)
+    assert model.smoother_.n_refit == 3
     assert len(model.components_) == 20
     assert (smoother.random_state, smoother.estimator, smoother.vocabulary) == (1, None, None)
 
