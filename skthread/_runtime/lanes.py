@@ -103,6 +103,20 @@ def store(_: Any, table: Any, offset: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, table: Any, offset: Any) -> Any:
+    """Start bringing `table.flat[offset]` into the cache."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # to read, keep, as data
+        return context.get_dummy_value()
+
+    return (types.void(table, offset), build) if _is_table(table) else None
+
+
+@intrinsic
 def splat(_: Any, number: Any) -> Any:
     """`number` in every lane."""
 

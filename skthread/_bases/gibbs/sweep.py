@@ -3,7 +3,16 @@
 import numpy as np
 
 from skthread._runtime import kernel
-from skthread._runtime.lanes import WIDTH, count_below, last, load, running_sum, splat, store
+from skthread._runtime.lanes import (
+    WIDTH,
+    count_below,
+    last,
+    load,
+    prefetch,
+    running_sum,
+    splat,
+    store,
+)
 from skthread._runtime.random import next_state
 
 BATCH = 16
@@ -59,6 +68,9 @@ def sweep(
                 mass = mass + in_row * load(topic_scale, k) * in_word
                 store(scratch, slot * width + k, mass)
         for slot in range(size):
+            upcoming = words[np.uint64(min(first + batch + slot, len(words) - 1))] * width
+            for k in range(0, width, 2 * WIDTH):
+                prefetch(word_counts, upcoming + k)
             state = next_state(state)
             uniform = np.float32(np.int32(state >> np.uint64(40)) | 1) * np.float32(2.0**-24)
             by_lane = load(scratch, (slot + 1) * width - WIDTH)
