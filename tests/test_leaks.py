@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.utils import Bunch
 
 from skthread._bases.completion import hide_half
-from skthread._transformer import estimator, fitting
+from skthread._transformer import fitted, fitting
 
 EVERYTHING = ("parent", "op", "ancestors", "thread", "semantic", "corpus")
 
@@ -58,10 +58,10 @@ def test_other_held_out_words_change_no_mix_in_calibration(forum, monkeypatch, r
 @pytest.mark.parametrize("options", [{}, {"refine": True, "switch": True}])
 def test_other_held_out_words_change_no_mix_in_score(forum, monkeypatch, options):
     model = fit(forum, n_bootstrap=0, **options)
-    masks, scored = (spy(monkeypatch, estimator, name) for name in ("hide_half", "log_likelihood"))
+    masks, scored = (spy(monkeypatch, fitted, name) for name in ("hide_half", "log_likelihood"))
     before = model.score(forum.counts, parents=forum.links)
     kept, hidden = masks[0][1]
-    monkeypatch.setattr(estimator, "hide_half", lambda *_: (kept, other_words(hidden)))
+    monkeypatch.setattr(fitted, "hide_half", lambda *_: (kept, other_words(hidden)))
     assert model.score(kept + other_words(hidden), parents=forum.links) < before
     assert_array_equal(scored[1][0][1], scored[3][0][1])
     assert_array_equal(scored[1][0][1], model.transform(kept, parents=forum.links))

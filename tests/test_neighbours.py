@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import normalize
 
-from skthread._runtime import Workers
 from skthread._smoothing import neighbours
 from skthread._smoothing.neighbours import NeighbourPool
 
@@ -26,10 +25,8 @@ def test_search_matches_plain_loops(n_neighbors, monkeypatch):
     vectors, keys, lengths, mixes = make_rows(60)
     pool = NeighbourPool.build(vectors, keys, lengths, mixes, n_neighbors=n_neighbors)
     queries, barred = vectors + np.roll(vectors, 1, axis=0), np.c_[keys, np.roll(keys, 1)]
-    with Workers(2) as workers:
-        result, found = pool.mean_mix(queries, barred, workers=workers)
+    result, found = pool.mean_mix(queries, barred)
     assert found.all()
-    assert_array_equal(result, pool.mean_mix(queries, barred)[0])
     for query, bar, mix in zip(queries, barred, result, strict=True):
         allowed = [(max(query @ vectors[row], 0), row) for row in range(60) if keys[row] not in bar]
         weights, rows = zip(*sorted(allowed)[-n_neighbors:], strict=True)
@@ -68,9 +65,8 @@ def test_the_approximate_index(dimension, monkeypatch):
     assert pool.index is not None
     mixes, exact = (p.mean_mix(queries, barred)[0] for p in (pool, replace(pool, index=None)))
     assert np.isclose(mixes, exact, atol=1e-5).all(axis=1).mean() > 0.95
-    with Workers(2) as workers:
-        for same in (pickle.loads(pickle.dumps(pool)), NeighbourPool.build(*rows)):
-            assert_array_equal(same.mean_mix(queries, barred, workers=workers)[0], mixes)
+    for same in (pickle.loads(pickle.dumps(pool)), NeighbourPool.build(*rows)):
+        assert_array_equal(same.mean_mix(queries, barred)[0], mixes)
     assert_allclose(pool.mean_mix(queries[5:8], barred[5:8])[0], mixes[5:8], atol=1e-6)
     monkeypatch.setattr(neighbours, "find_spec", lambda name: None)
     assert_array_equal(pool.mean_mix(queries, barred)[0], exact)

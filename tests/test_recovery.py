@@ -166,3 +166,20 @@ def test_two_fits_are_compared_by_their_draws(communities):
         compare_fits(dyadic, herd, "rho")
     with pytest.raises(ValueError, match="calibrated"):
         compare_fits(dyadic, fit(communities[2]["tiny"], alpha={"parent": 1}))
+
+
+def test_a_switch_too_faint_to_apply_still_has_an_interval_that_covers_it():
+    forums = [make_threads(60, rate=0.3, random_state=seed) for seed in range(10)]
+    models = [fit(forum, switch=True, n_placebo=0, n_bootstrap=200) for forum in forums]
+    assert any(model.rho_ == 0 for model in models)
+    assert sum(model.rho_ci_[0] <= 0.3 <= model.rho_ci_[1] for model in models) >= 9
+
+
+def test_a_community_with_no_held_out_reply_has_the_widest_interval(communities):
+    whole, labels, _ = communities
+    labels = np.where(np.arange(len(labels)) == 0, "post", labels)
+    model = fit(whole, communities=labels)
+    assert model.alpha_by_community_["post"] == model.alpha_
+    assert model.applied_parameters_by_community_["herd"] == model.alpha_by_community_["herd"]
+    widths = {k: np.ptp(np.log1p(ci["parent"])) for k, ci in model.alpha_by_community_ci_.items()}
+    assert widths["post"] > 2 * widths["dyadic"]

@@ -10,6 +10,7 @@ from skthread import GibbsLDA, ThreadSmoothingTransformer
 from skthread._bases.gibbs import Priors
 from skthread._forest import resolve_forest
 from skthread._runtime.lanes import padded
+from skthread._smoothing import refine
 from skthread._smoothing.tree_prior import ThreadedMessages
 from skthread.datasets import make_threads
 
@@ -60,7 +61,7 @@ def terse():
 )
 def test_refinement_predicts_unseen_threads_better(terse, base):
     seen, unseen = terse
-    plain, refined = (fit(seen, base, refine=refine) for refine in (False, True))
+    plain, refined = (fit(seen, base, refine=on) for on in (False, True))
     assert refined.score(unseen.counts, parents=unseen.links) > plain.score(
         unseen.counts, parents=unseen.links
     )
@@ -69,7 +70,7 @@ def test_refinement_predicts_unseen_threads_better(terse, base):
 
 
 def test_the_tree_is_measured_with_a_base_that_never_saw_it(terse):
-    plain, refined = (fit(terse[0], refine=refine) for refine in (False, True))
+    plain, refined = (fit(terse[0], refine=on) for on in (False, True))
     for name in ("alpha_", "alpha_ci_", "parent_share_", "context_effect_", "edge_effect_"):
         assert getattr(refined, name) == getattr(plain, name)
     assert refined.completion_.estimate > plain.completion_.estimate
@@ -92,3 +93,10 @@ def test_one_huge_thread_keeps_its_topics():
     order = match_topics(model.components_, forum.topics)
     common = forum.mixes.mean(axis=0) > 0.05
     assert np.abs(model.components_[order] - forum.topics).sum(axis=1)[common].max() / 2 < 0.25
+
+
+def test_a_search_on_a_sample_of_the_pools_still_finds_the_topics(terse, monkeypatch):
+    monkeypatch.setattr(refine, "_MAX_POOLED_TOKENS", 2500)
+    model = fit(terse[0], refine=True)
+    order = match_topics(model.components_, terse[0].topics)
+    assert np.abs(model.components_[order] - terse[0].topics).sum(axis=1).max() / 2 < 0.2

@@ -92,3 +92,10 @@ def test_a_missing_or_useless_encoder_is_reported(forum):
     with pytest.warns(UserWarning, match="Only 0% of the held-out replies"):
         model = semantic(forum, encoder=lambda texts: np.zeros((len(texts), 4)))
     assert model.alpha_ == {"semantic": 0}
+
+
+def test_a_fitted_model_keeps_the_settings_that_it_was_fitted_with(forum):
+    model = semantic(forum, alpha={"semantic": 4})
+    expected = model.transform(forum.counts, parents=forum.links)
+    model.set_params(vocabulary=forum.vocabulary[::-1], encoder=None, contexts=("parent",))
+    assert_array_equal(model.transform(forum.counts, parents=forum.links), expected)

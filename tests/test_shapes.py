@@ -125,6 +125,8 @@ def test_threads_alone_serve_where_no_parent_is_in_the_data():
         fit(Bunch(**forum | {"links": reply_links(forum.ids, missing)}))
     model = fit(Bunch(**forum | {"links": reply_links(forum.ids, missing, threads=forum.threads)}))
     assert model.alpha_["parent"] == 0
+    assert np.isnan([model.parent_share_, *model.parent_share_ci_]).all()
+    assert "100% of the messages reply to a missing parent" in words_of(model)
     assert model.context_effect_.low > 0
 
 

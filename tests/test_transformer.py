@@ -48,7 +48,7 @@ def test_estimator_checks(estimator, check):
 def test_any_base_is_improved(forum, base):
     model, control = fit(forum, base), fit(forum, base, contexts=())
     assert model.context_effect_.low > 0
-    assert model.components_.min() > 0
+    assert model.components_.min() > 1e-12
     assert_allclose(model.components_.sum(axis=1), 1)
     assert model.score(forum.counts, parents=forum.links) > control.score(
         forum.counts, parents=forum.links

@@ -9,7 +9,8 @@ from sklearn.decomposition import NMF, MiniBatchNMF
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-_FLOOR = 1e-3  # of a uniform topic, mixed into topics with exact zeros
+_FLOOR = 1e-3  # of a uniform topic, mixed into topics with zeros
+_ALL_BUT_ZERO = 1e-14  # multiplicative updates approach zero without reaching it
 
 
 class TopicFit(NamedTuple):
@@ -30,9 +31,9 @@ def steps_of(base: BaseEstimator) -> list[BaseEstimator]:
 
 
 def read_topics(base: BaseEstimator, n_words: int) -> np.ndarray:
-    """The topics of a fitted base, with no exact zeros."""
+    """The topics of a fitted base, with no zeros."""
     topics = _normalise(_components(base, n_words))
-    return topics if topics.min() > 0 else (1 - _FLOOR) * topics + _FLOOR / n_words
+    return topics if topics.min() > _ALL_BUT_ZERO else (1 - _FLOOR) * topics + _FLOOR / n_words
 
 
 def read_mixes(base: BaseEstimator, X: Any, params: dict[str, Any]) -> np.ndarray:

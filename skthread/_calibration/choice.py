@@ -8,8 +8,7 @@ from scipy.optimize import minimize_scalar
 from skthread._calibration.bootstrap import Resampler
 from skthread._calibration.holdout import Holdout
 from skthread._calibration.likelihood import Likelihood
-from skthread._calibration.search import Optima, Pull, maximise, unpack
-from skthread._calibration.space import Space
+from skthread._calibration.search import Pull, maximise, unpack
 from skthread._smoothing.contexts import Roles, Terms
 from skthread._smoothing.conversation import Conversation
 from skthread._smoothing.formula import Formula
@@ -23,9 +22,9 @@ _SPREAD_RANGE = (0.15, 3.0)  # of communities around the shared point, in search
 class Choice:
     """The chosen values, and log likelihoods under them.
 
-    `values` runs over communities (the shared values last), draws and parameters. `tested`
-    runs over draws, and `by_row` over the held-out rows, at the estimate. `idle`
-    marks the draws that borrow from no context but the corpus.
+    `values` runs over communities (the shared values last), draws and parameters. `tested` runs
+    over draws, and `by_row` over the held-out rows, at the estimate. `idle` marks the draws that
+    borrow from no context but the corpus.
     """
 
     formula: Formula
@@ -33,7 +32,6 @@ class Choice:
     tested: np.ndarray
     by_row: np.ndarray
     idle: np.ndarray
-    is_bounded: bool
     coverage: dict[str, float]  # the share of held-out rows that have each context
 
     @property
@@ -41,27 +39,24 @@ class Choice:
         """The formula at the estimate."""
         return Smoother(self.formula, self.values[:, 0].copy())
 
-    def or_else(self, plain: "Choice", resampler: Resampler) -> "Choice":
-        """This choice, with `plain`, a corpus-only one, in the draws that borrow to no purpose.
+    def with_fallback(self, plain: "Choice", resampler: Resampler) -> "Choice":
+        """This choice, or else `plain`, a corpus-only one, where it borrows to no purpose.
 
         With no borrowing the switch's parameters mean nothing, and with `rho` at 0 neither do the
         pseudo-counts. So a switch has to gain a nat for each parameter, as Akaike's rule asks, and
         a standard error besides, on top of the little that adaptive shrinkage gains by itself.
+        The draws are spared that test: their intervals must cover a switch too faint to pass it.
         """
-        idle, names, n_draws = self.idle, self.formula.parameters, len(self.idle)
+        idle, names, values = self.idle.copy(), self.formula.parameters, self.values.copy()
         if self.formula.switch:
             gains = self.by_row - plain.by_row
             price = len(names) - len(plain.formula.parameters) + resampler.validation_error(gains)
             net = resampler.validation_total(gains - _NEGLIGIBLE_GAIN * resampler.n_hidden)
-            idle = idle | (net[:n_draws] < price)
-        values, reset = self.values.copy(), idle.copy()
-        reset[1:] &= self.is_bounded
+            idle[0] |= net[0] < price
         for column, name in enumerate(names):
-            if name in (*self.formula.contexts, "rho"):
-                values[:, reset, column] = (
-                    plain.values[:, np.flatnonzero(reset), 0] if name == "corpus" else 0
-                )
-        tested = np.where(idle, plain.tested[:n_draws], self.tested)
+            if idle[0] and name in (*self.formula.contexts, "rho"):
+                values[:, 0, column] = plain.values[:, 0, 0] if name == "corpus" else 0
+        tested = np.where(idle, plain.tested[: len(idle)], self.tested)
         by_row = plain.by_row if idle[0] else self.by_row
         return replace(self, values=values, tested=tested, by_row=by_row, idle=idle)
 
@@ -80,62 +75,55 @@ class Chooser:
         """The best values under the true roles, or those of a placebo."""
         terms = Terms(self.conversation, self.holdout.rows, formula.contexts, roles)
         likelihood = Likelihood(formula, terms, self.holdout)
-        space, sides = likelihood.space, (self.resampler.validation, self.resampler.test)
-        shared = maximise(likelihood, self._start(space, terms), *sides, n_expansions=24)
-        points = np.tile(
-            self.resampler.widen_choices(shared.points), (self.n_communities + 1, 1, 1)
-        )
-        tested, by_row = shared.tested, likelihood.by_row(shared.points[0])
-        borrowed = np.isin(space.names, formula.borrowed)
-        idle = shared.points[:, borrowed].sum(axis=1) == 0
+        space, validates = likelihood.space, self.holdout.is_validation[self.holdout.block]
+        # A context that no validation row has starts with no weight, and so keeps none.
+        absent = [name for name, has in terms.present.items() if not has[:, validates].any()]
+        start = np.where(np.isin(space.names, absent), space.low, space.start)
+        shared, tested = maximise(likelihood, start, self.resampler, n_expansions=24)
+        points, by_row = self.resampler.widen_choices(shared)[None], likelihood.by_row(shared[0])
         if self.n_communities and space.names:
-            tested = np.zeros_like(tested)
-            for code, rows, part, optima, draws in self._by_community(formula, terms, shared):
-                tested += optima.tested
-                if code >= 0:
-                    points[code], by_row[rows] = draws, part.by_row(optima.points[0])
-                    idle &= optima.points[:, borrowed].sum(axis=1) == 0
+            by_community, tested, by_row = self._by_community(likelihood, shared)
+            points = np.concatenate([by_community, points])
+        else:
+            points = np.repeat(points, self.n_communities + 1, axis=0)
         values = space.decode(space.clip(points))
+        borrowed = np.isin(space.names, formula.borrowed)
+        idle = shared[:, borrowed].sum(axis=1) + values[:-1, :, borrowed].sum(axis=(0, 2)) == 0
         coverage = {name: float(has.any(axis=0).mean()) for name, has in terms.present.items()}
-        is_bounded = bool(np.isfinite(points).all())
-        return Choice(formula, values, tested, by_row, idle, is_bounded, coverage)
+        return Choice(formula, values, tested, by_row, idle, coverage)
 
     def without_draws(self) -> "Chooser":
         """For arms whose estimate is all that is needed."""
         validation, test = self.resampler.validation[:1], self.resampler.test[:1]
         return replace(self, resampler=replace(self.resampler, validation=validation, test=test))
 
-    def _start(self, space: Space, terms: Terms) -> np.ndarray:
-        """A context that no validation row has starts with no weight, and so keeps none."""
-        validates = self.holdout.is_validation[self.holdout.block]
-        absent = [
-            name for name, present in terms.present.items() if not present[:, validates].any()
-        ]
-        return np.where(np.isin(space.names, absent), space.low, space.start)
-
     def _by_community(
-        self, formula: Formula, terms: Terms, shared: Optima
-    ) -> list[tuple[int, np.ndarray, Likelihood, Optima, np.ndarray]]:
-        """Each community's rows, likelihood, optima and widened draws, pulled toward `shared`."""
+        self, likelihood: Likelihood, shared: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each community's points, pulled toward the `shared` ones; then `tested` and `by_row`."""
+        resampler, centre = self.resampler, shared[0]
         order = np.argsort(self.community, kind="stable")
         codes, starts = np.unique(self.community[order], return_index=True)
         members = np.split(order, starts[1:])
-        subsets = (replace(terms, rows=terms.rows[rows]) for rows in members)
-        parts = [Likelihood(formula, subset, self.holdout) for subset in subsets]
-        centre, sides = shared.points[0], (self.resampler.validation, self.resampler.test)
-        at_centre = np.array([sides[0][0, part.blocks] @ part.expand(centre) for part in parts])
-        _, gradients, matrices = unpack(at_centre, len(centre))
-        precision = _estimate_spread(gradients, matrices) ** -2
-        rng, results = np.random.default_rng(self.resampler.seed), []
+        parts = [likelihood.of_rows(rows) for rows in members]
+        at_centre = [resampler.validation[0, part.blocks] @ part.expand(centre) for part in parts]
+        _, gradients, matrices = unpack(np.array(at_centre), len(centre))
+        spread = _estimate_spread(gradients, matrices)
+
+        # Resampling cannot show what thin data leaves to the prior, so that is drawn from it.
+        from_prior = np.random.default_rng(resampler.seed).normal(0, spread, shared.shape)
+        from_prior[0] = 0
+        points = np.tile(resampler.widen_choices(shared) + from_prior, (self.n_communities, 1, 1))
+        tested, by_row = np.zeros(len(shared)), np.empty(len(order))
         for code, rows, part, matrix in zip(codes, members, parts, matrices, strict=True):
-            pull = Pull(shared.points, precision if code >= 0 else 1e9)
-            optima = maximise(part, centre, *sides, n_expansions=6, pull=pull)
-            # Resampling cannot show what thin data leaves to the prior, so draw that from it.
-            doubt = rng.normal(0, precision**0.5, optima.points[1:].shape)
-            draws = self.resampler.widen_choices(optima.points)
-            draws[1:] += doubt @ np.linalg.inv(matrix + precision * np.eye(len(centre)))
-            results.append((int(code), rows, part, optima, draws))
-        return results
+            pull = Pull(shared, spread**-2 if code >= 0 else 1e9)
+            own, own_tested = maximise(part, centre, resampler, n_expansions=6, pull=pull)
+            tested += own_tested
+            by_row[rows] = part.by_row(own[0])
+            if code >= 0:
+                left_to_prior = np.linalg.inv(np.eye(len(centre)) + spread**2 * matrix)
+                points[code] = resampler.widen_choices(own) + from_prior @ left_to_prior
+        return points, tested, by_row
 
 
 def _estimate_spread(gradients: np.ndarray, matrices: np.ndarray) -> float:

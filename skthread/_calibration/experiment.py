@@ -43,32 +43,34 @@ def calibrate(
     terms = Terms(blind.conversation, blind.holdout.rows, formula.contexts)
     edges, posts = _draw_placebos(terms, n_placebo, rng)
     plain = _CORPUS_ONLY if "corpus" in formula.contexts else _BASE
-    output, once, resampler = refined or blind, blind.without_draws(), blind.resampler
+    output, undrawn, resampler = refined or blind, blind.without_draws(), blind.resampler
     arms: list[tuple[Chooser, Formula, Roles | None]] = [
         *((blind, arm, None) for arm in (formula, _BASE, _CORPUS_ONLY)),
         *((output, arm, None) for arm in (formula, plain)),
-        *((once, formula, roles) for pair in edges + posts for roles in pair[:2] if roles),
+        *((undrawn, formula, roles) for pair in edges + posts for roles in pair[:2] if roles),
     ]
     tasks = {arm: partial(Chooser.choose, *arm) for arm in arms}
     results = run_tasks([*tasks.values()], n_jobs, bar="Calibrating" if verbose else None)
     choices = dict(zip(tasks, results, strict=True))
 
-    def chosen(roles: Roles | None = None) -> Choice:
-        choice = choices[once if roles else blind, formula, roles]
-        return choice.or_else(choices[blind, plain, None], resampler)
+    def blind_choice(roles: Roles | None = None) -> Choice:
+        choice = choices[undrawn if roles else blind, formula, roles]
+        return choice.with_fallback(choices[blind, plain, None], resampler)
 
-    applied = choices[output, formula, None].or_else(choices[output, plain, None], resampler)
+    applied = choices[output, formula, None].with_fallback(choices[output, plain, None], resampler)
     effects = _completion(blind, applied, choices[blind, _BASE, None])
-    over_corpus = chosen().tested - choices[blind, _CORPUS_ONLY, None].tested
+    over_corpus = blind_choice().tested - choices[blind, _CORPUS_ONLY, None].tested
     effects["context_effect"] = resampler.per_token(over_corpus)
     for name, placebos in (("edge_effect", edges), ("op_effect", posts)):
         if placebos:
-            gains = [chosen(pair.true).by_row - chosen(pair.fake).by_row for pair in placebos]
+            gains = [
+                blind_choice(pair.true).by_row - blind_choice(pair.fake).by_row for pair in placebos
+            ]
             recast = [pair.moved for pair in placebos]
             effects |= _against_placebos(name, resampler, gains, recast, len(formula.parameters))
     moved = np.mean([edge.moved for edge in edges], axis=0) if edges else 0.0
     moved_share = resampler.per_token(resampler.test_total(resampler.n_hidden * moved))[0]
-    return Calibration(chosen(), applied, effects, float(moved_share), blind.holdout.sample)
+    return Calibration(blind_choice(), applied, effects, float(moved_share), blind.holdout.sample)
 
 
 def _draw_placebos(

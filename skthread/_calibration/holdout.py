@@ -12,7 +12,7 @@ from skthread._forest import Forest
 MIN_THREADS = 20  # below this, top-level branches are the units
 MIN_LEAVES = 6
 AMPLE_LEAVES, AMPLE_TEST_TOKENS = 200, 2000
-MAX_LEAVES = 50_000  # by then an effect's interval is about a thousandth of a nat wide
+MAX_LEAVES = 50_000  # by then an effect's interval is a few thousandths of a nat wide
 _MAX_BLOCKS = 200  # on each side; further units share blocks, which are resampled whole
 
 
@@ -94,7 +94,8 @@ def _eligible_leaves(lengths: np.ndarray, forest: Forest, wanted: int) -> tuple[
             f"Too little to calibrate on: {forest.n_rows:,} messages in {forest.n_threads:,} "
             f"threads have {len(leaves):,} leaf replies, of which {len(usable):,} have two or more "
             f"tokens, and {MIN_LEAVES} are needed. Add threads, or fix the pseudo-counts with "
-            "alpha=, as in alpha={'parent': 2, 'thread': 2}."
+            "alpha=, as in ThreadSmoothingTransformer(alpha={'parent': 2, 'thread': 2}), which a "
+            "ThreadTopicModel takes as smoother=."
         )
     enough = min(len(usable), max(AMPLE_LEAVES, len(usable) // 4))
     min_tokens = int(min(wanted, usable[-enough]))

@@ -25,6 +25,7 @@ class Likelihood:
     def __init__(self, formula: Formula, terms: Terms, holdout: Holdout) -> None:
         among = np.searchsorted(holdout.rows, terms.rows)
         is_whole = len(among) == len(holdout.rows)
+        self._formula, self._terms, self._holdout = formula, terms, holdout
         self.space, self._weigher = Space(formula), Weigher(formula, terms)
         self.blocks, self._block = np.unique(holdout.block[among], return_inverse=True)
         hidden = holdout.hidden if is_whole else holdout.hidden[among]
@@ -34,6 +35,15 @@ class Likelihood:
         self._kept_weights = None
         if formula.switch:
             self._kept_weights = _KEPT_WORDS_WEIGHT * holdout.is_validation[holdout.block[among]]
+
+    def of_rows(self, positions: np.ndarray) -> "Likelihood":
+        """That of some of the rows."""
+        return Likelihood(self._formula, self._terms.take(positions), self._holdout)
+
+    def of_validation_rows(self) -> "Likelihood":
+        """That of the rows on which parameters are chosen, if there are any."""
+        validates = self._holdout.is_validation[self.blocks[self._block]]
+        return self.of_rows(np.flatnonzero(validates)) if validates.any() else self
 
     def by_row(self, point: np.ndarray) -> np.ndarray:
         """The log likelihood of each row's hidden words."""

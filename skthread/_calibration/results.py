@@ -92,7 +92,9 @@ class Findings:
         runs = [_parameters(run.blind, community).get(name) for run in self.calibrations]
         if runs[0] is None:
             return Effect()
-        if self.calibrations[0].blind.coverage.get(name) == 0:  # no data bears on it
+        if (
+            self.calibrations[0].blind.coverage.get(name.removesuffix("_share")) == 0
+        ):  # no data bears on it
             return Effect(float(runs[0][0]))
         return Effect._from_draws(runs[0][0], _pool([run for run in runs if run is not None]))
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skthread._calibration.bootstrap import Resampler
 from skthread._calibration.likelihood import Likelihood
 from skthread._runtime import kernel
 
@@ -23,36 +24,27 @@ class Pull(NamedTuple):
     precision: float
 
 
-class Optima(NamedTuple):
-    """Each draw's best point and its test log likelihood there."""
-
-    points: np.ndarray
-    tested: np.ndarray
-
-
 def maximise(
     likelihood: Likelihood,
     start: np.ndarray,
-    validation: np.ndarray,
-    test: np.ndarray,
+    resampler: Resampler,
     *,
     n_expansions: int,
     pull: Pull | None = None,
-) -> Optima:
-    """The optima under each row of `validation`, from at most `n_expansions` for the draws."""
-    validation, test = validation[:, likelihood.blocks], test[:, likelihood.blocks]
-    pull = pull or Pull(np.zeros((len(validation), len(start))), 0.0)
-    estimate = _Climb(likelihood, validation[:1], test[:1], pull._replace(centres=pull.centres[:1]))
-    estimate.offer(start, likelihood.expand(start))
-    estimate.run(60, min_gain=1e-4, min_step=1e-4)
-    point, expansion = estimate.points[0], estimate.latest_accepted
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each draw's best point, from at most `n_expansions`, and its test log likelihood there."""
+    sides = resampler.validation, resampler.test
+    centres, precision = pull or Pull(np.zeros((len(resampler.test), len(start))), 0.0)
+    searched = likelihood.of_validation_rows()
+    estimate = _Climb(searched, sides[0][:1], sides[1][:1], Pull(centres[:1], precision))
+    estimate.offer(start)
+    estimate.run(60, min_gain=1e-3, min_step=1e-3)
 
-    draws = _Climb(likelihood, validation, test, pull)
-    draws.offer(point, expansion)
+    draws = _Climb(likelihood, *sides, Pull(centres, precision))
+    draws.offer(estimate.points[0])
+    draws.hold_first()
     draws.run(n_expansions, min_gain=0.05, min_step=_TRUSTED_STEP)
-    points, tested = draws.finish()
-    points[0], tested[0] = point, estimate.tested[0, 0]
-    return Optima(points, tested)
+    return draws.finish()
 
 
 def unpack(expansions: np.ndarray, n_parameters: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -68,26 +60,28 @@ class _Climb:
         self, likelihood: Likelihood, validation: np.ndarray, test: np.ndarray, pull: Pull
     ) -> None:
         self._likelihood, self._pull = likelihood, pull
-        self._validation, self._test = validation, test
+        self._validation, self._test = validation[:, likelihood.blocks], test[:, likelihood.blocks]
         n_draws, n_parameters = pull.centres.shape
         self.points, self._steps = np.zeros((2, n_draws, n_parameters))
-        self.validated, self.tested = np.zeros((2, n_draws, 1 + n_parameters + n_parameters**2))
+        self._validated, self._tested = np.zeros((2, n_draws, 1 + n_parameters + n_parameters**2))
         self._heights, self._gains = np.full(n_draws, -np.inf), np.zeros(n_draws)
         self._radii = np.full(n_draws, _MAX_STEP)
-        self.latest_accepted = np.zeros(0)
 
-    def offer(self, point: np.ndarray, expansion: np.ndarray) -> np.ndarray:
-        """Move to `point` the draws that are better off there; return which those are."""
+    def offer(self, point: np.ndarray) -> None:
+        """Move to `point` the draws that are better off there."""
+        expansion = self._likelihood.expand(point)
         distances = np.square(point - self._pull.centres).sum(axis=1)
         heights = self._validation @ expansion[:, 0] - self._pull.precision / 2 * distances
         better = heights > self._heights
         if better.any():
             self.points[better], self._heights[better] = point, heights[better]
-            self.validated[better] = self._validation[better] @ expansion
-            self.tested[better] = self._test[better] @ expansion
-            self.latest_accepted = expansion
+            self._validated[better] = self._validation[better] @ expansion
+            self._tested[better] = self._test[better] @ expansion
             self._plan(np.flatnonzero(better))
-        return better
+
+    def hold_first(self) -> None:
+        """Keep the estimate where it is, so that it does not depend on the draws."""
+        self._heights[0], self._steps[0] = np.inf, 0
 
     def run(self, n_expansions: int, *, min_gain: float, min_step: float) -> None:
         """Try the step of the draw with the most to gain, again and again."""
@@ -98,19 +92,22 @@ class _Climb:
             if gains[draw] <= min_gain:
                 return
             point = self._likelihood.space.clip(self.points[draw] + self._steps[draw])
-            if not self.offer(point, self._likelihood.expand(point))[draw]:
-                self._radii[draw] = lengths[draw] / 2
-                self._plan(np.array([draw]))
+            height = self._heights[draw]
+            self.offer(point)
+            # The information is not the true curvature, so a step may well overshoot.
+            is_poor = self._heights[draw] - height < gains[draw] / 4
+            self._radii[draw] = min(lengths[draw] * (0.4 if is_poor else 2), _MAX_STEP)
+            self._plan(np.array([draw]))
 
     def finish(self) -> tuple[np.ndarray, np.ndarray]:
         """Take each draw's last step, and read its test likelihood from the expansion."""
         points = self._likelihood.space.clip(self.points + self._steps)
-        values, gradients, matrices = unpack(self.tested, points.shape[1])
+        values, gradients, matrices = unpack(self._tested, points.shape[1])
         return points, values + _rise(gradients, matrices, self._steps)
 
     def _plan(self, draws: np.ndarray) -> None:
         space, points, radii = self._likelihood.space, self.points[draws], self._radii[draws, None]
-        _, gradients, matrices = unpack(self.validated[draws], points.shape[1])
+        _, gradients, matrices = unpack(self._validated[draws], points.shape[1])
         gradients = gradients - self._pull.precision * (points - self._pull.centres[draws])
         matrices = matrices + (self._pull.precision + 1e-6) * np.eye(points.shape[1])
         low, high = np.maximum(space.low - points, -radii), np.minimum(space.high - points, radii)

@@ -1,7 +1,7 @@
 """The contexts that a message can borrow from. A new one is a function, listed in `CONTEXTS`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -65,6 +65,15 @@ class Terms:
     def urn(self) -> Urn:
         """The rows' tokens, ready for the switch."""
         return Urn(self.conversation.counts[self.rows], self.conversation.word_topics)
+
+    def take(self, positions: np.ndarray) -> "Terms":
+        """The terms of some of the rows, without looking for their contexts again."""
+        part = replace(self, rows=self.rows[positions])
+        part.__dict__["by_context"] = {
+            name: [Source(table, lookup[positions]) for table, lookup in sources]
+            for name, sources in self.by_context.items()
+        }
+        return part
 
     def named_messages(self) -> list[Source]:
         """The single messages that have a context of their own. No two are the same."""

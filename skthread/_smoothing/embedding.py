@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.preprocessing import normalize
 
 from skthread._runtime import stop_if_abandoned
+from skthread._runtime.random import scramble
 
 _TEXTS_PER_CALL = 2048
 
@@ -30,13 +31,6 @@ def find_sorted(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         return np.full(wanted.shape, -1)
     found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
     return np.where(keys[found] == wanted, found, -1)
-
-
-def scramble(bits: np.ndarray) -> np.ndarray:
-    """SplitMix64's finaliser: a bijection in which every bit moves every other."""
-    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return bits ^ bits >> np.uint64(31)
 
 
 class Embedder:

@@ -1,7 +1,7 @@
 """From pseudo-counts to the weight of each term. Calibration and `transform` both use this."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ class Weigher:
 
     def __init__(self, formula: Formula, terms: Terms) -> None:
         self._formula, self._terms = formula, terms
-        self._recent: dict[tuple[str, bytes], np.ndarray] = {}
+        self._recent: dict[tuple[tuple[str, ...], bytes], np.ndarray] = {}
 
     def weights(self, values: Values) -> np.ndarray:
         """One row for each source, one column for each message. Columns sum to 1."""
@@ -71,12 +71,14 @@ class Weigher:
         def new() -> np.ndarray:
             return np.outer(np.broadcast_to(values["concentration"], len(terms.rows)), corpus)
 
-        *borrowing, _, concentration = (values[name] for name in self._formula.parameters)
-        return self._urn(borrowing, inherited), self._urn([concentration], new)
+        pooled = replace(self._formula, switch=False).parameters
+        return self._urn(values, pooled, inherited), self._urn(values, ("concentration",), new)
 
-    def _urn(self, values: list[Any], priors: Callable[[], np.ndarray]) -> np.ndarray:
+    def _urn(
+        self, values: Values, reads: tuple[str, ...], priors: Callable[[], np.ndarray]
+    ) -> np.ndarray:
         """Remembered for a while, since a derivative moves one parameter at a time."""
-        key = priors.__name__, np.array(values).tobytes()
+        key = reads, np.array([values[name] for name in reads]).tobytes()
         if key not in self._recent:
             if len(self._recent) > 32:
                 del self._recent[next(iter(self._recent))]

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_scalar
 
-from skthread._runtime import Workers, kernel, stop_if_abandoned
+from skthread._runtime import kernel, stop_if_abandoned
 from skthread._smoothing.embedding import find_sorted
 
 # One tile of similarities is 8 MB.
@@ -78,9 +78,7 @@ class NeighbourPool:
     def __len__(self) -> int:
         return len(self.embeddings)
 
-    def mean_mix(
-        self, queries: np.ndarray, barred: np.ndarray, *, workers: Workers | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def mean_mix(self, queries: np.ndarray, barred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mean mix of each query's nearest rows, weighted by cosine, and whether it has any.
 
         Row i of `barred` holds the fingerprints that query i may not take; pad it with 0. A row at
@@ -95,14 +93,12 @@ class NeighbourPool:
         if self.index is not None and find_spec("faiss"):
             search = partial(self._search_index, _load_index(self.index))
 
-        def fill(start: int) -> None:
+        for start in range(0, len(active), _QUERIES_PER_TILE):
             rows = active[start : start + _QUERIES_PER_TILE]
             block = np.ascontiguousarray(queries[rows], np.float32)
             similarity, neighbours = search(block, find_sorted(self.fingerprints, barred[rows]))
             mixes[rows] = self._average(similarity, neighbours)
             found[rows] = similarity[:, 0] > 0
-
-        (workers or Workers(1)).map(fill, range(0, len(active), _QUERIES_PER_TILE))
         return mixes, found
 
     def _check_queries(self, queries: np.ndarray, barred: np.ndarray) -> None:

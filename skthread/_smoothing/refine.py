@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,12 +14,14 @@ from skthread._runtime import Workers
 from skthread._smoothing.tree_prior import N_RELATIVES, ThreadedMessages
 
 # Sweeps of each stage. Averaging may end sooner.
-_POOLED, _BURN_IN, _ROUGH_AVERAGE, _FINAL_AVERAGE = 400, 48, 40, 640
-SEARCH_SWEEPS = _POOLED + _BURN_IN + _ROUGH_AVERAGE
+_POOLED, _POOLED_AVERAGE, _BURN_IN, _ROUGH_AVERAGE, _FINAL_AVERAGE = 400, 4, 48, 40, 640
+SEARCH_SWEEPS = _POOLED + _POOLED_AVERAGE + _BURN_IN + _ROUGH_AVERAGE
 POLISH_SWEEPS = _BURN_IN + _FINAL_AVERAGE
 _TOL = 0.005
+_FLAT_SHARE = 0.5  # of the sampler's word prior, left in place by `_back_off`
 _WORD_PRIOR = 0.07  # until it is learned
 _POOL_TOKENS = 400  # a longer thread is pooled in pieces
+_MAX_POOLED_TOKENS = 3_000_000  # pooling only finds a start, so beyond this a sample will do
 _MIN_AGREEMENT = 0.03  # below this, pooling would only blur the topics
 
 
@@ -41,13 +44,19 @@ class Refiner:
         """The final topics. `rough` may have seen only a part of `counts`."""
         messages = ThreadedMessages(counts, forest)
         start = TopicFit(rough.mixes(messages, self.workers), rough.topics)
-        priors = replace(rough.priors, word=2 * rough.priors.word)  # as `_back_off` found it
+        priors = replace(rough.priors, word=rough.priors.word / _FLAT_SHARE)
         return self._average(messages, priors, start, _FINAL_AVERAGE)
+
+    def _chain(
+        self, messages: Messages, priors: Priors, start: TopicFit, learned: tuple[str, ...]
+    ) -> Sampler:
+        running: dict[str, Any] = {"workers": self.workers, "on_sweeps": self.on_sweeps}
+        return Sampler(messages, priors, learned=learned, start=start, rng=self.rng, **running)
 
     def _average(
         self, messages: Messages, priors: Priors, start: TopicFit, n_sweeps: int
     ) -> FittedTopics:
-        sampler = Sampler(messages, priors, learned=("topic", "word"), start=start, **vars(self))
+        sampler = self._chain(messages, priors, start, learned=("topic", "word"))
         sampler.burn_in(_BURN_IN)
         fitted = sampler.average(n_sweeps, _TOL)
         return _back_off(fitted, messages.counts, sampler.state().mixes)
@@ -61,12 +70,14 @@ class Refiner:
             return start
         n_topics = len(start.topics)
         # A word counts once in a message, or one repetitive post could win a topic.
-        pooled = Messages(members @ messages.counts.sign())
+        pooled = members @ messages.counts.sign()
+        taken = self.rng.random(len(masses)) < _MAX_POOLED_TOKENS / pooled.sum()
         priors = Priors(np.full(n_topics, 10 / n_topics), _WORD_PRIOR)
-        sampler = Sampler(pooled, priors, start=TopicFit(masses + 1e-3, start.topics), **vars(self))
+        from_base = TopicFit(masses[taken] + 1e-3, start.topics)
+        sampler = self._chain(Messages(pooled[taken]), priors, from_base, learned=())
         sampler.anneal(_POOLED)
-        mixes, topics = sampler.state()
-        return TopicFit(mixes[pool], topics)
+        fitted = sampler.average(_POOLED_AVERAGE, _TOL)
+        return TopicFit(fitted.mixes(Messages(pooled), self.workers)[pool], fitted.topics)
 
 
 def refined_fit(
@@ -107,5 +118,5 @@ def _back_off(fitted: FittedTopics, counts: sp.csr_array, mixes: np.ndarray) -> 
     word_prior = fitted.priors.word
     return FittedTopics(
         fitted.word_counts + mixes.shape[1] * word_prior * company,
-        replace(fitted.priors, word=word_prior / 2),
+        replace(fitted.priors, word=word_prior * _FLAT_SHARE),
     )

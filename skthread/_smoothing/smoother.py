@@ -23,23 +23,22 @@ class Smoother:
     formula: Formula
     table: np.ndarray
 
-    @property
-    def shared(self) -> dict[str, float]:
-        """The values for a message of no known community."""
-        return dict(zip(self.formula.parameters, self.table[-1].tolist(), strict=True))
+    def values(self, community: int = -1) -> dict[str, float]:
+        """One community's values, or the shared ones."""
+        return dict(zip(self.formula.parameters, self.table[community].tolist(), strict=True))
 
     def smooth(
         self,
         conversation: Conversation,
         community: np.ndarray,
         workers: Workers,
-        judge: Conversation | None = None,
+        weigh_by: Conversation | None = None,
     ) -> np.ndarray:
-        """The smoothed mixes. The switch reads the topics of `judge`, if that is given."""
+        """The smoothed mixes. The switch reads the topics of `weigh_by`, if that is given."""
 
         def block(terms: Terms, values: Values) -> np.ndarray:
-            judged = terms if judge is None else Terms(judge, terms.rows, terms.contexts)
-            return blend(terms.sources, Weigher(self.formula, judged).weights(values))
+            weighed = terms if weigh_by is None else Terms(weigh_by, terms.rows, terms.contexts)
+            return blend(terms.sources, Weigher(self.formula, weighed).weights(values))
 
         out = np.empty_like(conversation.fit.mixes)
         return self._fill(out, block, conversation, community, workers)

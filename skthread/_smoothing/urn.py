@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from skthread._runtime import kernel
-from skthread._smoothing.embedding import scramble
+from skthread._runtime.random import scramble
 
 
 class Urn:

@@ -15,7 +15,7 @@ def report(
     blind: Smoother, applied: Smoother, findings: Findings, communities: list[Any]
 ) -> dict[str, Any]:
     """The attributes by name. Without calibrations, what they would have measured is NaN."""
-    contexts, values, runs = blind.formula.contexts, blind.shared, findings.calibrations
+    contexts, values, runs = blind.formula.contexts, blind.values(), findings.calibrations
 
     def interval(name: str, community: int = -1) -> tuple[float, float]:
         found = findings.parameter(name, community) if runs else Effect()
@@ -25,16 +25,19 @@ def report(
         return dict(zip(contexts, smoother.table[community].tolist(), strict=False))
 
     share = float(parent_share({name: np.array(values[name]) for name in contexts}))
+    if runs and runs[0].blind.coverage.get("parent") == 0:
+        share = np.nan
     numbered = list(enumerate(communities))
     return {
         "alpha_": alpha(blind),
         "alpha_ci_": {name: interval(name) for name in contexts},
         "applied_alpha_": alpha(applied),
-        "applied_parameters_": applied.shared,
+        "applied_parameters_": applied.values(),
         "alpha_by_community_": {label: alpha(blind, row) for row, label in numbered},
         "alpha_by_community_ci_": {
             label: {name: interval(name, row) for name in contexts} for row, label in numbered
         },
+        "applied_parameters_by_community_": {label: applied.values(row) for row, label in numbered},
         "parent_share_": share,
         "parent_share_ci_": interval("parent_share"),
         "parent_share_at_bound_": bool(runs) and abs(share - 0.5) > 0.5 - _SHARE_BOUND,

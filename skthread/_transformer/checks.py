@@ -1,18 +1,12 @@
-"""Checks on the transformer's parameters and input, and its warnings."""
+"""Checks on the transformer's parameters and input."""
 
-import warnings
 from collections.abc import Mapping
-from inspect import currentframe
-from itertools import takewhile
-from traceback import walk_stack
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_scalar
 
-from skthread._calibration.experiment import Calibration
-from skthread._calibration.holdout import AMPLE_LEAVES, AMPLE_TEST_TOKENS
 from skthread._runtime.parameters import check_integers, check_number
 from skthread._smoothing.contexts import CONTEXTS
 from skthread._smoothing.formula import Formula
@@ -22,11 +16,6 @@ MAX_BOOTSTRAP = 100_000
 MAX_REPEATS = 1_000
 _FIXED_RANGES = {"decay": (1e-6, 1.0), "rho": (0.0, 1.0), "concentration": (1e-6, 1e12)}
 
-NO_PARENTS = (
-    "fit got no `parents`, so there is nothing to borrow from and the mixes are the base's own. "
-    "Pass parents=reply_links(ids, parent_ids); through a Pipeline, that takes "
-    "sklearn.set_config(enable_metadata_routing=True)."
-)
 PARENTS_DROPPED = (
     "This model was fitted with `parents`, but got none here, and its mixes would be unsmoothed. "
     "Pass parents=reply_links(ids, parent_ids). String scorers, cross_val_predict, "
@@ -38,10 +27,6 @@ FITTED_WITHOUT_PARENTS = (
     "This model was fitted without `parents`, so it cannot smooth along them. Fit it again with "
     "parents=reply_links(ids, parent_ids)."
 )
-
-
-class SmallSampleWarning(UserWarning):
-    """A calibration rests on too few held-out words for its estimates to be precise."""
 
 
 def check_parameters(model: Any) -> Formula:
@@ -114,33 +99,6 @@ def check_vocabulary(model: Any) -> Any:
             "them as column names, or set vocabulary=vectorizer.get_feature_names_out()."
         )
     return sorted(words, key=words.__getitem__) if isinstance(words, Mapping) else words
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Warn at the user's own line, through however many wrappers and pipelines."""
-    packages = (frame.f_globals.get("__package__") or "" for frame, _ in walk_stack(currentframe()))
-    inner = takewhile(
-        lambda name: name.split(".")[0] in ("skthread", "sklearn", "joblib"), packages
-    )
-    warnings.warn(message, category, stacklevel=1 + len(list(inner)))
-
-
-def warn_if_thin(run: Calibration) -> None:
-    """Say so where a calibration had little to go on."""
-    sample = run.sample
-    if sample.n_leaves < AMPLE_LEAVES or sample.n_test_tokens < AMPLE_TEST_TOKENS:
-        warn(
-            f"The calibration rests on {sample.n_leaves:,} leaf replies and "
-            f"{sample.n_test_tokens:,} test tokens; with fewer than {AMPLE_LEAVES} or "
-            f"{AMPLE_TEST_TOKENS:,}, the estimates are rough. Add threads, and use n_refit for "
-            "any number that you report.",
-            SmallSampleWarning,
-        )
-    if (share := run.blind.coverage.get("semantic", 1)) < 0.5:
-        warn(
-            f"Only {share:.0%} of the held-out replies have a semantic context. Check that the "
-            "encoder suits this text, or lower semantic_min_tokens.",
-        )
 
 
 def _check_contexts(contexts: Any) -> tuple[str, ...]:

@@ -10,6 +10,8 @@ from skthread._forest.columns import as_array
 
 def list_communities(communities: Any, n_rows: int) -> list[Any]:
     """The distinct labels that are not null, in order."""
+    if communities is None:
+        return []
     labels = [label for label in dict.fromkeys(_read(communities, n_rows)) if not _is_null(label)]
     return sorted(labels, key=lambda label: (isinstance(label, str), label))
 

@@ -1,10 +1,9 @@
 """`ThreadSmoothingTransformer`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -15,39 +14,25 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from skthread._bases.completion import hide_half, log_likelihood
 from skthread._bases.counts import check_counts
 from skthread._bases.gibbs import GibbsLDA
-from skthread._bases.reading import TopicFit, as_mixes
+from skthread._bases.reading import as_mixes
 from skthread._calibration.holdout import HoldoutSettings
 from skthread._calibration.results import Findings
-from skthread._forest import Forest, resolve_forest
-from skthread._runtime import Workers
 from skthread._runtime.fitting import all_or_nothing, make_rng
-from skthread._smoothing.conversation import Background, Conversation, Semantics
-from skthread._smoothing.embedding import Embedder
+from skthread._smoothing.conversation import Conversation
 from skthread._smoothing.formula import Formula
-from skthread._smoothing.refine import refined_fit
 from skthread._smoothing.smoother import Smoother
-from skthread._transformer import checks
+from skthread._transformer import alerts, checks
 from skthread._transformer.attributes import report
-from skthread._transformer.base import Base, read_fit
-from skthread._transformer.communities import list_communities, number_communities
+from skthread._transformer.base import Base
+from skthread._transformer.communities import list_communities
+from skthread._transformer.fitted import Batch, Reader, SmoothedModel
 from skthread._transformer.fitting import Job
 from skthread._transformer.narrative import Census, summarise
 from skthread._transformer.summary import Summary
 
 _LINKS = {"parents": True, "communities": True}
-
-
-class _Batch(NamedTuple):
-    """The checked arguments of one call."""
-
-    counts: sp.csr_array
-    forest: Forest
-    community: np.ndarray
-    base_params: dict[str, Any]
-    semantics: Semantics | None
 
 
 class ThreadSmoothingTransformer(
@@ -117,8 +102,8 @@ class ThreadSmoothingTransformer(
         The pseudo-counts that `transform` uses. They differ from `alpha_` only with `refine`.
     applied_parameters_ : dict
         Those and the formula's other values, in the form that `alpha` takes.
-    alpha_by_community_, alpha_by_community_ci_ : dict
-        `alpha_` and `alpha_ci_` for each community.
+    alpha_by_community_, alpha_by_community_ci_, applied_parameters_by_community_ : dict
+        `alpha_`, `alpha_ci_` and `applied_parameters_` for each community.
     parent_share_, parent_share_ci_ : float, tuple
         The parent's part of the pseudo-counts, the corpus aside. NaN where they are all 0.
     parent_share_at_bound_ : bool
@@ -144,7 +129,8 @@ class ThreadSmoothingTransformer(
     op_effect_ : Effect
         The gain of the original post over another comment in its place.
     draws_ : dict of ndarray
-        The bootstrap draws of the above. "alpha" has a column for each context.
+        The bootstrap draws of the shared parameters and of the four main effects. "alpha" has a
+        column for each context.
     replicates_ : list of Replicate
         Each calibration's point estimates.
     sample_ : Sample or None
@@ -230,6 +216,7 @@ class ThreadSmoothingTransformer(
             order. Without it there is nothing to borrow from, and `fit` warns.
         communities : array-like of shape (n_messages,), default=None
             Labels. Each community gets pseudo-counts of its own, shrunk toward the shared ones.
+            With `alpha`, all get the fixed ones.
         **params : dict
             Metadata that the base requests, such as `prevalence`.
 
@@ -247,22 +234,24 @@ class ThreadSmoothingTransformer(
     ) -> np.ndarray:
         """`fit` and then `transform`, with the same arguments and the same result."""
         with all_or_nothing(self):
-            return self._smooth(*self._fit(X, parents, communities, params))
+            batch, conversation = self._fit(X, parents, communities, params)
+            return self._output.transform(batch, conversation)
 
     def transform(
         self, X: Any, *, parents: Any = None, communities: Any = None, **params: Any
     ) -> np.ndarray:
         """Each message's smoothed mix, with context from the rows of this call.
 
-        The arguments are those of `fit`. The threads may be new, and do not affect one another.
+        The arguments are those of `fit`. The threads may be new. They affect one another only as
+        far as rows do in the base's own `transform`: for NMF, within its `tol`.
 
         Returns
         -------
         mixes : ndarray of shape (n_messages, n_topics)
             Rows that sum to 1, in the order of `X`.
         """
-        batch = self._read_batch("transform", X, parents, communities, params)
-        return self._smooth(self._converse(batch, self._background), batch.community)
+        batch = self._read("transform", X, parents, communities, params)
+        return self._output.transform(batch)
 
     def score(
         self,
@@ -285,13 +274,8 @@ class ThreadSmoothingTransformer(
             The gain over the training unigram model, in nats per token. Words that `fit` never
             saw are not scored.
         """
-        batch = self._read_batch("score", X, parents, communities, params)
-        kept, hidden = hide_half(batch.counts, batch.forest.is_leaf, sample_weight)
-        hidden.data *= self._unigram[hidden.indices] > 0
-        conversation = self._converse(batch._replace(counts=kept), self._background)
-        mixes = self._smooth(conversation, batch.community)
-        unigram = log_likelihood(hidden, np.ones((len(mixes), 1)), self._unigram[None])
-        return log_likelihood(hidden, mixes, self.components_) - unigram
+        batch = self._read("score", X, parents, communities, params)
+        return self._output.score(batch, self._unigram, sample_weight)
 
     def smooth(
         self, mixes: Any, X: Any, *, parents: Any, communities: Any = None, **params: Any
@@ -305,38 +289,31 @@ class ThreadSmoothingTransformer(
         smoothed : ndarray of the shape of `mixes`
             Rows that sum to 1.
         """
-        batch, mixes = (
-            self._read_batch("transform", X, parents, communities, params),
-            as_mixes(mixes),
-        )
+        batch, mixes = self._read("transform", X, parents, communities, params), as_mixes(mixes)
         if len(mixes) != batch.forest.n_rows:
             raise ValueError(
                 f"mixes has {len(mixes):,} rows and X has {batch.forest.n_rows:,}. Pass one mix "
                 "for each message, the empty ones too."
             )
-        no_topics = TopicFit(mixes, np.empty((mixes.shape[1], 0)))
-        conversation = Conversation.read(batch.counts, batch.forest, no_topics, batch.semantics)
-        judge = self._converse(batch, None, blind=True) if self._blind.formula.switch else None
-        with Workers(self.n_jobs) as workers:
-            return self._blind.smooth(conversation, batch.community, workers, judge)
+        return self._blind.smooth(mixes, batch)
 
     def inherit_proba(
         self, X: Any, *, parents: Any, communities: Any = None, **params: Any
     ) -> np.ndarray:
         """The approximate probability that each reply takes up its context, under the switch.
 
-        The arguments are those of `fit`. Read the result as a ranking.
+        The arguments are those of `fit`. Read the result as a ranking. Like `rho_`, it comes from
+        the base, also with `refine`.
 
         Returns
         -------
         probabilities : ndarray of shape (n_messages,)
             NaN for roots and empty replies.
         """
-        batch = self._read_batch("transform", X, parents, communities, params)
-        if not self._blind.formula.switch:
+        batch = self._read("transform", X, parents, communities, params)
+        if not self._blind.smoother.formula.switch:
             raise ValueError("inherit_proba needs a model fitted with switch=True and `parents`.")
-        conversation = self._converse(batch, self._blind_background, blind=True)
-        return self._inherit(conversation, batch.community)
+        return self._blind.inherit_proba(batch)
 
     def summary(self) -> Summary:
         """What the calibration found, in words and numbers.
@@ -347,7 +324,7 @@ class ThreadSmoothingTransformer(
             Prints as text, shows as HTML in a notebook, and converts to a table.
         """
         check_is_fitted(self)
-        return summarise(self, self._census, refined=self._refinement is not None)
+        return summarise(self, self._census, refined=self._output is not self._blind)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Request the links, and route all other metadata to the base."""
@@ -371,113 +348,72 @@ class ThreadSmoothingTransformer(
 
     def _fit(
         self, X: Any, parents: Any, communities: Any, params: dict[str, Any]
-    ) -> tuple[Conversation, np.ndarray]:
+    ) -> tuple[Batch, Conversation]:
         formula = checks.check_parameters(self)
         counts = check_counts(self, X, reset=True)
-        if parents is None and formula.contexts:
-            checks.warn(checks.NO_PARENTS)
+        self._lacked_parents = parents is None and bool(formula.contexts)
+        if self._lacked_parents:
+            alerts.warn_of_no_parents()
             formula = Formula(())
         is_fixed = self.alpha is not None or not formula.contexts
         fixed = Smoother(formula, checks.check_alpha(self.alpha, formula)) if is_fixed else None
-        is_split = communities is not None and not is_fixed
-        self._communities = list_communities(communities, counts.shape[0]) if is_split else []
+        labels = [] if is_fixed else list_communities(communities, counts.shape[0])
+        is_semantic = "semantic" in formula.contexts
+        encoding = (self.encoder, checks.check_vocabulary(self)) if is_semantic else None
+        self._reader = Reader(labels, encoding, (self.n_neighbors, self.semantic_min_tokens))
         base = Base(self._template(), *self._route("fit", params), self.verbose)
-        batch = self._link(counts, parents, communities, base.transform_params, formula, fit=True)
+        batch = self._reader.read(
+            counts, parents, communities, base.transform_params, self.n_jobs, fitting=True
+        )
         job = Job(
-            counts=counts,
-            forest=batch.forest,
-            community=batch.community,
-            n_communities=len(self._communities),
+            batch=batch,
+            n_communities=len(labels),
             base=base,
-            semantics=batch.semantics,
             formula=formula,
             refine=bool(self.refine and formula.contexts),
             holdout=HoldoutSettings(self.holdout_share, self.validation_share, self.min_tokens),
             n_placebo=self.n_placebo,
             n_bootstrap=self.n_bootstrap,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
         )
-        n_calibrations = 0 if is_fixed else 1 + self.n_refit
-        self.estimator_, self._refinement, runs = job.run(
-            n_calibrations, make_rng(self.random_state)
-        )
-        self._blind = fixed or runs[0].blind.smoother
-        self._applied = fixed or runs[0].applied.smoother
-        self.__dict__.update(report(self._blind, self._applied, Findings(runs), self._communities))
+        rng = make_rng(self.random_state)
+        self.estimator_, refinement, runs = job.run(0 if is_fixed else 1 + self.n_refit, rng)
+        blind, applied = fixed or runs[0].blind.smoother, fixed or runs[0].applied.smoother
+        self.__dict__.update(report(blind, applied, Findings(runs), labels))
         if runs:
-            checks.warn_if_thin(runs[0])
-        return self._describe_corpus(batch), batch.community
+            alerts.warn_if_thin(runs[0])
+        self._blind = SmoothedModel(self.estimator_, blind)
+        self._output = SmoothedModel(refinement, applied) if refinement else self._blind
+        return batch, self._keep_corpus(batch)
 
-    def _describe_corpus(self, batch: _Batch) -> Conversation:
+    def _keep_corpus(self, batch: Batch) -> Conversation:
         """Keep what later calls need of the training rows."""
-        conversation = self._converse(batch, None)
-        self.components_, self._background = conversation.fit.topics, conversation.background
+        is_refined = self._output is not self._blind
+        self._output, conversation = self._output.with_corpus(batch)
+        self.components_ = conversation.fit.topics
         self._census = Census.of(batch.forest, conversation.lengths)
-        frequencies = batch.counts.sum(axis=0)
-        self._unigram = frequencies / max(frequencies.sum(), 1e-12)
-        self._blind_background = None
-        if self._blind.formula.switch:
-            is_blind = self._refinement is None
-            blind = conversation if is_blind else self._converse(batch, None, blind=True)
-            self._blind_background = blind.background
-            self.inherit_weights_ = self._inherit(blind, batch.community)
+        self._unigram = batch.counts.sum(axis=0) / max(batch.counts.sum(), 1e-12)
+        if not is_refined:
+            self._blind = self._output
+        if self._blind.smoother.formula.switch:
+            blind = conversation
+            if is_refined:
+                self._blind, blind = self._blind.with_corpus(batch)
+            self.inherit_weights_ = self._blind.inherit_proba(batch, blind)
             known = self.inherit_weights_[~np.isnan(self.inherit_weights_)]
             self.inherit_rate_ = float(known.mean()) if len(known) else np.nan
         return conversation
 
-    def _read_batch(
+    def _read(
         self, method: str, X: Any, parents: Any, communities: Any, params: dict[str, Any]
-    ) -> _Batch:
+    ) -> Batch:
         check_is_fitted(self)
-        counts, formula = check_counts(self, X, reset=False), self._applied.formula
-        if parents is None and formula.contexts:
+        counts = check_counts(self, X, reset=False)
+        if parents is None and self._output.smoother.formula.contexts:
             raise ValueError(checks.PARENTS_DROPPED)
-        if parents is not None and len(self.contexts) and not formula.contexts:
+        if parents is not None and self._lacked_parents:
             raise ValueError(checks.FITTED_WITHOUT_PARENTS)
-        return self._link(counts, parents, communities, self._route(method, params)[1], formula)
-
-    def _link(
-        self,
-        counts: sp.csr_array,
-        parents: Any,
-        communities: Any,
-        base_params: dict[str, Any],
-        formula: Formula,
-        *,
-        fit: bool = False,
-    ) -> _Batch:
-        n_rows = counts.shape[0]
-        if parents is None:
-            parents = Forest.from_parents(np.full(n_rows, -1))
-        else:
-            checks.check_whole_counts(counts)
-        forest = resolve_forest(parents, n_rows, require_links=fit)
-        community = number_communities(communities, self._communities, n_rows)
-        semantics = self._semantics() if "semantic" in formula.contexts else None
-        return _Batch(counts, forest, community, base_params, semantics)
-
-    def _semantics(self) -> Semantics:
-        words = checks.check_vocabulary(self)
-        return Semantics(Embedder(self.encoder, words), self.n_neighbors, self.semantic_min_tokens)
-
-    def _converse(
-        self, batch: _Batch, background: Background | None, *, blind: bool = False
-    ) -> Conversation:
-        if blind or self._refinement is None:
-            fit = read_fit(self.estimator_, batch.counts, batch.base_params, self.n_jobs)
-        else:
-            with Workers(self.n_jobs) as workers:
-                fit = refined_fit(self._refinement, batch.counts, batch.forest, workers)
-        return Conversation.read(batch.counts, batch.forest, fit, batch.semantics, background)
-
-    def _smooth(self, conversation: Conversation, community: np.ndarray) -> np.ndarray:
-        with Workers(self.n_jobs) as workers:
-            return self._applied.smooth(conversation, community, workers)
-
-    def _inherit(self, conversation: Conversation, community: np.ndarray) -> np.ndarray:
-        with Workers(self.n_jobs) as workers:
-            return self._blind.inherit_probability(conversation, community, workers)
+        base_params = self._route(method, params)[1]
+        return self._reader.read(counts, parents, communities, base_params, self.n_jobs)
 
     @property
     def _n_features_out(self) -> int:

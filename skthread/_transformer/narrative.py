@@ -40,7 +40,7 @@ def summarise(model: Any, census: Census, *, refined: bool) -> Summary:
         title + ", refined" * refined + ", with the switch" * (not np.isnan(model.rho_)),
         tuple(_data(model, census)),
         tuple(_findings(model)) if is_calibrated else (),
-        tuple(_cautions(model, refined)) if is_calibrated else (),
+        tuple(_cautions(model, census, refined)) if is_calibrated else (),
         (*(_gains(model) if is_calibrated else ()), *_parameters(model, refined)),
     )
 
@@ -91,8 +91,8 @@ def _parameters(model: Any, refined: bool) -> Iterator[Row]:
             interval = model.alpha_by_community_ci_[label][name]
             yield Row("Pseudo-counts by community", name, str(label), count, *interval)
     if refined and model.sample_ is not None:
-        for name, count in model.applied_alpha_.items():
-            yield Row("Applied after refinement", name, None, count, *_NO_INTERVAL)
+        for name, value in model.applied_parameters_.items():
+            yield Row("Added on top of refinement", name, None, value, *_NO_INTERVAL)
     if "parent" in model.alpha_:
         yield Row("Shares", "parent share", None, model.parent_share_, *model.parent_share_ci_)
     if not np.isnan(model.decay_):
@@ -113,7 +113,7 @@ def _findings(model: Any) -> Iterator[str]:
         if not np.isnan(effect.low):
             yield _verdict(effect, subject, rival)
     if not any(count for name, count in model.alpha_.items() if name != "corpus"):
-        yield "Nothing is borrowed from the conversation: on average, that does not help."
+        yield "Nothing is borrowed from the conversation: that showed no clear gain on average."
     hurt = [name for name in ("short", "middle") if model.completion_by_length_[name].high < 0]
     if hurt and np.isnan(model.rho_):
         yield f"Borrowing hurts the {' and '.join(hurt)} replies. Try switch=True."
@@ -126,7 +126,12 @@ def _verdict(effect: Effect, subject: str, rival: str) -> str:
     return f"{subject} cannot be told from {rival}: the interval covers zero."
 
 
-def _cautions(model: Any, refined: bool) -> Iterator[str]:
+def _cautions(model: Any, census: Census, refined: bool) -> Iterator[str]:
+    if (orphaned := census.n_orphans / census.n_messages) > 0.1:
+        yield (
+            f"{orphaned:.0%} of the messages reply to a missing parent. If rows were filtered or "
+            "sampled, keep whole threads or give thread ids; if not, check the parent ids."
+        )
     yield from _reach(model)
     for name, share in model.coverage_.items():
         if share == 0:
@@ -160,6 +165,8 @@ def _reach(model: Any) -> Iterator[str]:
             f"With fewer than {MIN_THREADS} threads, top-level branches were resampled. The "
             "intervals hold for these threads only, not for others like them."
         )
+    if 0 < (n_draws := len(model.draws_["completion"])) < 200:
+        yield f"With only {n_draws} bootstrap draws, the intervals are apt to be too narrow."
     if len(model.replicates_) == 1:
         yield "The intervals hold one mask and one base fit fixed. Use n_refit=4 before you report."
 
@@ -170,13 +177,13 @@ def _placebo_cautions(model: Any) -> Iterator[str]:
             f"The placebo moved the parent of {model.moved_share_:.0%} of the test tokens. It "
             "cannot move a top-level reply, so the edge effect also reflects the trees' shape."
         )
-    elif model.n_placebo and "parent" in model.alpha_:
+    elif model.n_placebo and model.coverage_.get("parent"):
         yield (
             "The edge effect is not identified: the placebo could move no tested reply to another "
             "parent of the same depth, as in flat threads and pure chains."
         )
     else:
-        yield "The edge effect was not measured: it needs the parent context and n_placebo above 0."
+        yield "The edge effect was not measured: it needs parents, their context and placebos."
     if model.op_effect_.low > 0:
         yield (
             "Where the post carries its thread's topic, a long post wins just by being the most "

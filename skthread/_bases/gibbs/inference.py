@@ -102,7 +102,8 @@ def _expect(
                 count, one = splat(counts[first + cell]), splat(min(counts[first + cell], 1.0))
                 for k in range(0, width, WIDTH):
                     old, everything = load(shares, cell * width + k), load(expected, here + k)
-                    # A token must not vouch for itself, in its message or in the topics.
+                    # A token must not vouch for itself, in its message or in the topics. New rows
+                    # are not in the topics, but cannot be told apart, and lose next to nothing.
                     in_row = maximum(everything - one * old, zero)
                     in_word = load(word_topics, word + k) - one * old * load(unit, k)
                     pull = echo * in_row + load(prior, prior_here + k)
