@@ -381,3 +381,38 @@ def test_the_transform_outlives_a_worker(client, model, tmp_path):
     mixes = transform_partitions(tripped(model, wire), split(TABLE, 8))
     assert_same_mixes(run_and_lose_a_worker(client, wire, mixes.compute), model, TABLE)
     assert len(wire.visits()) > 8
+
+
+@pytest.fixture(scope="module")
+def model_of_posts():
+    """Its mixes differ between a root and an orphan."""
+    smoother = ThreadSmoothingTransformer(contexts=("op", "thread"), alpha={"op": 9, "thread": 1})
+    return ThreadTopicModel(3, smoother=smoother, random_state=0).fit(TABLE)
+
+
+@pytest.mark.parametrize("marker", [0, "root"])
+def test_roots_marked_zero_or_root_are_roots_in_every_partition(model_of_posts, marker):
+    table = TABLE.assign(id=TABLE.id + 1, parent_id=(TABLE.parent_id + 1).astype(object))
+    marked = table.fillna({"parent_id": marker}).astype({"parent_id": type(marker)})
+    found = transform_partitions(model_of_posts, split(marked, 3)).compute()
+    assert_same_mixes(found, model_of_posts, marked)
+    assert_same_mixes(found, model_of_posts, table)
+
+
+def test_replies_to_a_dropped_row_zero_stay_orphans(model_of_posts):
+    table = TABLE[(TABLE.id != 0) & (TABLE.thread_id < 2)]
+    table = table.drop(table.index[table.parent_id.eq(0).fillna(False)][1:])
+    parts = [part for _, part in table.groupby("thread_id")]
+    found = transform_partitions(model_of_posts, lazy(*parts)).compute()
+    assert_same_mixes(found, model_of_posts, table)
+
+
+def test_link_id_is_found_and_posts_need_none(model):
+    post = TABLE.groupby("thread_id").id.transform("min")
+    link_id = ("t3_" + post.astype(str)).where(TABLE.parent_id.notna())
+    table = TABLE.assign(link_id=link_id).rename(columns={"thread_id": "truth"}).query("id % 3 > 0")
+    assert_same_mixes(transform_partitions(model, split(table, 3)).compute(), model, table)
+    sizes = sample_threads(split(table, 3), 100, random_state=0).groupby("truth").size()
+    assert sizes.tolist() == table.groupby("truth").size()[sizes.index].tolist()
+    with pytest.raises(ValueError, match="'link_id' is missing in some rows"):
+        sample_threads(lazy(table.assign(link_id=None)), 10)

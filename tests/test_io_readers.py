@@ -153,3 +153,8 @@ def test_convokit_errors_name_the_file(tmp_path):
     (tmp_path / "conversations.json").write_text("{")
     with pytest.raises(ValueError, match=r"conversations\.json is not"):
         read_convokit(file)
+
+
+def test_a_folder_of_dumps_is_refused_with_the_remedy(tmp_path):
+    with pytest.raises(IsADirectoryError, match=r"is a folder.*glob"):
+        read_reddit(tmp_path)

@@ -229,3 +229,40 @@ def test_property_any_slice_keeps_true_parents_and_threads(data, spell):
         assert forest.parent[at] == (kept.index(parent[row]) if parent[row] in kept else -1)
         assert forest.is_orphan[at] == (parent[row] != -1 and parent[row] not in kept)
         assert (forest.thread == forest.thread[at]).tolist() == [top[k] == top[row] for k in kept]
+
+
+@pytest.mark.parametrize("marker", [0, 0.0, "0", "0.0", "root", "ROOT"])
+@pytest.mark.parametrize("ids", [[1, 2, 3, 4], ["a", "b", "c", "d"]])
+def test_zero_or_root_marks_the_roots_of_a_table_with_no_others(marker, ids):
+    forest = forest_of(ids, [marker, marker, ids[0], "gone"])
+    assert forest.root.tolist() == [0, 1, 0, -1]
+    assert forest.is_orphan.tolist() == [False, False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("ids", "parent_ids", "threads", "orphans"),
+    [
+        ([1, 2, 3], [0, 0, None], [0, 0, 1], [0, 1]),
+        ([0, 1, 2], [9, 0, 0], [0, 0, 0], [0]),
+        (["a", "b", "c"], ["t3_x", "t3_x", "t1_a"], [0, 0, 0], [0, 1]),
+        (["a", "b"], ["t3_0", "t3_0"], [0, 0], [0, 1]),
+    ],
+)
+def test_replies_to_an_absent_message_are_not_roots(ids, parent_ids, threads, orphans):
+    forest = forest_of(ids, parent_ids)
+    assert forest.thread.tolist() == threads
+    assert np.flatnonzero(forest.is_orphan).tolist() == orphans
+
+
+def test_a_link_across_threads_is_refused():
+    with pytest.raises(ValueError, match=r"'c' of thread 'y' replies to 'a' of thread 'x'.*number"):
+        reply_links(list("abc"), [None, None, "a"], threads=list("xyy"))
+    for threads in (["t3_12", 12.0, "12"], [None, 12, ""], [12, -1, 12]):
+        assert forest_of(list("abc"), [None, "a", "b"], threads=threads).n_threads == 1
+
+
+@pytest.mark.parametrize("positions", [[-1, 0, 1], ["-1", "0", "1"], [None, 0.0, 7.0]])
+def test_positions_beside_other_ids_are_recognised(positions):
+    with pytest.raises(ValueError, match=r"No parent id.*reset_index\(\).*id='index'") as error:
+        resolve_forest(reply_links(list("abc"), positions), 3, require_links=True)
+    assert "thread" not in str(error.value)

@@ -288,3 +288,56 @@ def test_headers_may_differ_in_case_and_spaces(fitted):
     assert list(fitted.top_messages(typed).columns) == ["topic", "share", "ID", "text "]
     with pytest.raises(ValueError, match="no column 'text'"):
         fitted.transform(typed.assign(Text="another"))
+
+
+def test_positions_are_explained_without_steering_to_threads(make_table):
+    table = make_table(id=[f"m{i}" for i in FORUM.ids], parent_id=FORUM.parents.tolist())
+    with pytest.raises(ValueError, match=r"reset_index\(\).*id='index'") as error:
+        quick().fit(table)
+    assert "thread" not in str(error.value)
+
+
+def test_positions_that_went_stale_are_refused():
+    table = pd.DataFrame(
+        {"text": FORUM.texts, "parent_id": FORUM.parents, "link_id": FORUM.threads}
+    )
+    stale = table.iloc[20:].reset_index(drop=True).reset_index()
+    with pytest.raises(ValueError, match=r"contradict the threads.*'link_id'.*thread=False"):
+        quick(id="index").fit(stale)
+
+
+def reddit_table():
+    """Posts have no link_id, and a third of the messages were filtered out."""
+    post = pd.Series(FORUM.ids).groupby(FORUM.threads).transform("first")
+    link_id = ("t3_" + post.astype(str)).where(FORUM.parents >= 0)
+    return pd.DataFrame({**COLUMNS, "link_id": link_id}).query("index % 3 > 0")
+
+
+def test_link_id_holds_filtered_threads_together(fitted):
+    table = reddit_table()
+    threads = FORUM.threads[table.index]
+    expected = fitted.transform(table.drop(columns="link_id").assign(thread_id=threads))
+    np.testing.assert_array_equal(fitted.transform(table), expected)
+    for train, test in ThreadKFold(3).split(table):
+        assert set(threads[train]).isdisjoint(threads[test])
+
+
+def test_link_id_does_not_excuse_wrong_parents():
+    table = reddit_table()
+    table["parent_id"] = ("x" + table["id"].astype(str)).where(table["link_id"].notna())
+    with pytest.raises(ValueError, match="No parent id matches"):
+        quick().fit(table)
+
+
+def test_errors_name_remedies_that_the_object_has(fitted, make_table):
+    with pytest.raises(ValueError, match=r"No words are left.*language=None\.$"):
+        quick().fit(make_table(text=[""] * len(LABELS)))
+    for name in ("key", "ids"):
+        with pytest.raises(ValueError, match=r"ThreadKFold\(id="):
+            next(ThreadKFold().split(pd.DataFrame(COLUMNS).rename(columns={"id": name})[[name]]))
+    texts = ["bike", "recipe"]
+    for X in (texts, pd.Series(texts), pd.DataFrame({"text": texts})):
+        with pytest.raises((TypeError, ValueError), match=r"lone comment.*any id, and None"):
+            fitted.transform(X)
+    lone = pd.DataFrame({"text": texts, "id": range(len(texts)), "parent_id": None})
+    assert sorted(fitted.transform(lone).argmax(axis=1)) == [0, 1]

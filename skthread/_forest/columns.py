@@ -12,6 +12,8 @@ import numpy as np
 _GAP_TEXTS = frozenset(
     ["", "-1", "-1.0", "nan", "NaN", "None", "null", "NULL", "NA", "<NA>", "NaT", "\\N"]
 )
+# What databases give a root as its parent. Unlike a gap, each could be an absent message's id.
+_ROOT_TEXTS = frozenset(["0", "0.0", "root", "Root", "ROOT"])
 _NULL_TYPE_NAMES = frozenset(["NoneType", "NAType", "NaTType"])
 _TRAILING_ZEROS = re.compile(r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$")
 
@@ -37,6 +39,13 @@ class IdColumn:
         if self.is_text:
             return np.fromiter(map(_GAP_TEXTS.__contains__, self.values), bool, len(self))
         return self.values == -1
+
+    @property
+    def looks_like_root_marker(self) -> np.ndarray:
+        """Where the value is 0 or "root"."""
+        if self.is_text:
+            return np.fromiter(map(_ROOT_TEXTS.__contains__, self.values), bool, len(self))
+        return self.values == 0
 
     def as_text(self) -> "IdColumn":
         if self.is_text:

@@ -13,8 +13,8 @@ from skthread._forest.keys import message_keys
 ROOT, ORPHAN = -1, -2
 # `row` and `parent_row` count the rows of the one call that `source` identifies.
 LINK_FIELDS = ("row", "parent_row", "thread", "source")
-# A further field, only where no parent id matched: examples for the error that `fit` raises.
-MISMATCH_FIELD = "mismatch"
+# Further fields, only where no parent id matched, for the error that `fit` raises.
+MISMATCH_FIELD, POSITIONS_FIELD = "mismatch", "looks_like_positions"
 _N_EXAMPLES = 5
 
 
@@ -32,11 +32,13 @@ def reply_links(ids: Any, parent_ids: Any, *, threads: Any = None) -> np.ndarray
         on either column, or on both.
     parent_ids : array-like of shape (n_messages,)
         The id that each message replies to, in any order. A root has its own id, a null, or a
-        stand-in for null (`""`, `-1`, `"nan"`, `"NULL"`) that is no row's id. Any other value, 0
-        included, names a message, and replies to one that is absent form a thread together.
+        stand-in for null (`""`, `-1`, `"nan"`, `"NULL"`) that is no row's id. If there is no such
+        root, `0` and `"root"` mark roots too, unless a row has that id. Any other value names a
+        message, and replies to one that is absent form a thread together.
     threads : array-like of shape (n_messages,), default=None
         Each message's thread, to hold together the threads from which messages are missing. Rows
-        are in one thread if they share a value or are linked, so the column may have gaps.
+        are in one thread if they share a value or are linked, so the column may have gaps. A reply
+        and its parent may not have different values.
 
     Returns
     -------
@@ -46,7 +48,8 @@ def reply_links(ids: Any, parent_ids: Any, *, threads: Any = None) -> np.ndarray
     Raises
     ------
     ValueError
-        If an id is missing, repeated or too large for its float type, or replies form a cycle.
+        If an id is missing, repeated or too large for its float type, replies form a cycle, or a
+        link contradicts `threads`.
 
     Examples
     --------
@@ -58,6 +61,7 @@ def reply_links(ids: Any, parent_ids: Any, *, threads: Any = None) -> np.ndarray
     own_key, parent_key, thread_key = message_keys(own, parents, labels)
     row_of_key = _index_rows(own, own_key, n_keys=2 * (2 * len(own) + len(labels)))
     parent_row = _find_parents(parents, row_of_key[parent_key])
+    _check_same_thread(own, parent_row, labels, thread_key)
     _check_acyclic(own, parent_row)
     # Rows are joined through the keys that they mention: their own, their parent's, their thread's.
     is_reply = parent_row != ROOT
@@ -68,6 +72,7 @@ def reply_links(ids: Any, parent_ids: Any, *, threads: Any = None) -> np.ndarray
     if threads is None and is_reply.any() and (parent_row < 0).all():
         examples = f"ids look like {own.show([0])}, parent ids like "
         named[MISMATCH_FIELD] = (examples + parents.show([is_reply.argmax()])).encode()
+        named[POSITIONS_FIELD] = _look_like_positions(parents.values[is_reply], len(own))
     return _as_records(named, len(own))
 
 
@@ -114,7 +119,39 @@ def _index_rows(ids: IdColumn, keys: np.ndarray, n_keys: int) -> np.ndarray:
 def _find_parents(parents: IdColumn, matched_row: np.ndarray) -> np.ndarray:
     is_root = parents.is_null | (matched_row == np.arange(len(parents)))
     is_root |= (matched_row == ORPHAN) & parents.looks_like_gap
+    if not is_root.any():  # beside other roots, 0 is more likely a first row that was dropped
+        is_root = (matched_row == ORPHAN) & parents.looks_like_root_marker
     return np.where(is_root, ROOT, matched_row)
+
+
+def _look_like_positions(parent_ids: np.ndarray, n_rows: int) -> bool:
+    """Whether these are whole numbers, mostly below `n_rows`: rows may have been dropped since."""
+    try:
+        numbers = parent_ids.astype(np.float64)
+    except ValueError:
+        return False
+    return bool(((numbers >= 0) & (numbers == numbers.round())).all()) and (
+        2 * int(np.count_nonzero(numbers < n_rows)) >= len(numbers)
+    )
+
+
+def _check_same_thread(
+    ids: IdColumn, parent_row: np.ndarray, labels: IdColumn, keys: np.ndarray
+) -> None:
+    if not len(labels):
+        return
+    has_label = ~labels.looks_like_gap
+    replies = np.flatnonzero((parent_row >= 0) & has_label)
+    above = parent_row[replies]
+    crossing = replies[has_label[above] & (keys[above] != keys[replies])]
+    if len(crossing):
+        reply, parent = crossing[:1], parent_row[crossing[:1]]
+        raise ValueError(
+            f"{len(crossing):,} of the links contradict the threads: message {ids.show(reply)} of "
+            f"thread {labels.show(reply)} replies to {ids.show(parent)} of thread "
+            f"{labels.show(parent)}. If the parent ids are row positions, number the rows before "
+            "dropping or sorting any. Otherwise correct these rows, or leave out the threads."
+        )
 
 
 def _check_acyclic(ids: IdColumn, parent_row: np.ndarray) -> None:

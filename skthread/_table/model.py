@@ -39,7 +39,8 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         The columns of texts, ids and parent ids. See :func:`reply_links` for the forms of ids.
     thread : str, False or None, default=None
         A column of thread ids, which holds together threads with missing messages. None uses
-        ``thread_id`` if the table has it, as those of :mod:`skthread.io` do. False uses none.
+        ``thread_id`` if the table has it, as those of :mod:`skthread.io` do, or else Reddit's
+        ``link_id``. False uses none.
     community : str, optional
         A column of communities, such as subreddits, each to get pseudo-counts of its own.
     prevalence : str or list of str, optional
@@ -207,7 +208,7 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         return np.array([f"{prefix}{k}" for k in range(len(self.components_))], dtype=object)
 
     def _fit(self, X: Any, method: str) -> Any:
-        table = as_table(X)
+        table = as_table(X, fitting=True)
         design = PrevalenceDesign.learn(table, self.prevalence)
         vectorizer = make_vectorizer(self.vectorizer, self.language, self.stop_words)
         smoother = make_smoother(self.smoother, self.n_components, bool(design.levels))

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.utils import check_scalar, gen_batches
 
 from skthread._runtime.fitting import make_rng
-from skthread._table.columns import THREAD_COLUMN
-from skthread.distributed._columns import empty_table, find_column, thread_labels
+from skthread._table.columns import THREAD_COLUMNS, find_thread_column
+from skthread.distributed._columns import Links, empty_table, find_column, is_reddits, thread_labels
 
 _FAN_IN = 8
 
@@ -17,7 +17,9 @@ def sample_threads(
     table: Any,
     n_messages: int,
     *,
-    thread: str = THREAD_COLUMN,
+    thread: str | None = None,
+    id: str = "id",
+    parent: str = "parent_id",
     random_state: int | np.random.RandomState | None = None,
 ) -> Any:
     """Draw whole threads from a Dask DataFrame, to fit a model on.
@@ -32,8 +34,11 @@ def sample_threads(
     n_messages : int
         The size of the sample. The last thread drawn may take it past this, and a smaller table is
         returned whole.
-    thread : str, default="thread_id"
-        The column of thread ids, with no gaps.
+    thread : str, optional
+        The column of thread ids, by default ``thread_id`` or else ``link_id``. It must have no
+        gaps, except that posts need no ``link_id``.
+    id, parent : str, default="id" and "parent_id"
+        The columns of ids and parent ids. Read only beside ``link_id``, to place the posts.
     random_state : int, RandomState instance or None, default=None
         Pass an int for the same sample on every call, however the table is partitioned.
 
@@ -52,14 +57,18 @@ def sample_threads(
     [8, 8, 8]
     """
     empty = empty_table(table)
-    thread = find_column(empty, thread, "thread")
+    if thread is None:
+        thread = find_thread_column(empty) or THREAD_COLUMNS[0]
+    links = Links(id, parent, find_column(empty, thread, "thread"))
+    used = [links.thread]
+    if is_reddits(links.thread):
+        links = Links(find_column(empty, id, "id"), find_column(empty, parent, "parent"), *used)
+        used = list(dict.fromkeys(links))
     check_scalar(n_messages, "n_messages", Integral, min_val=1)
     from dask import compute, delayed
 
     seed = make_rng(random_state).bytes(8).hex()
-    sizes = [
-        delayed(_count)(part, thread, seed, n_messages) for part in table[[thread]].to_delayed()
-    ]
+    sizes = [delayed(_count)(part, links, seed, n_messages) for part in table[used].to_delayed()]
     while len(sizes) > 1:
         groups = gen_batches(len(sizes), _FAN_IN)
         sizes = [delayed(_first_threads)(sizes[group], n_messages) for group in groups]
@@ -67,21 +76,19 @@ def sample_threads(
     if drawn.empty:
         return empty.reset_index(drop=True)
     last = drawn.index[-1]
-    return _join(
-        compute(*(delayed(_take)(part, thread, seed, last) for part in table.to_delayed()))
-    )
+    return _join(compute(*(delayed(_take)(part, links, seed, last) for part in table.to_delayed())))
 
 
-def _tickets(part: Any, thread: str, seed: str) -> Any:
+def _tickets(part: Any, links: Links, seed: str) -> Any:
     """A random number for each row, the same throughout a thread. The lowest are drawn first."""
     import pandas as pd
 
-    labels = thread_labels(part, thread).to_numpy(object)
+    labels = thread_labels(part, links).to_numpy(object)
     return pd.Index(pd.util.hash_array(labels, hash_key=seed))
 
 
-def _count(part: Any, thread: str, seed: str, n_messages: int) -> Any:
-    return _first_threads([_tickets(part, thread, seed).value_counts()], n_messages)
+def _count(part: Any, links: Links, seed: str, n_messages: int) -> Any:
+    return _first_threads([_tickets(part, links, seed).value_counts()], n_messages)
 
 
 def _first_threads(sizes: list[Any], n_messages: int) -> Any:
@@ -92,8 +99,8 @@ def _first_threads(sizes: list[Any], n_messages: int) -> Any:
     return total[total.cumsum() - total < n_messages]
 
 
-def _take(part: Any, thread: str, seed: str, last_ticket: np.uint64) -> Any:
-    tickets = _tickets(part, thread, seed)
+def _take(part: Any, links: Links, seed: str, last_ticket: np.uint64) -> Any:
+    tickets = _tickets(part, links, seed)
     return part.set_axis(tickets)[tickets <= last_ticket]
 
 

@@ -2,26 +2,26 @@
 
 from copy import copy
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skthread._forest.columns import read_ids
 from skthread._table import ThreadTopicModel
-from skthread._table.columns import THREAD_COLUMN, has_thread_column
-from skthread.distributed._columns import empty_table, find_column, ids_in_threads, thread_labels
+from skthread._table.columns import find_thread_column
+from skthread.distributed._columns import (
+    IN_THREAD,
+    Links,
+    empty_table,
+    find_column,
+    ids_in_threads,
+    root_markers,
+    thread_labels,
+)
 
 # Columns added for the shuffle.
 _ID, _PARENT, _THREAD, _POSITION = (f"__skthread_{x}" for x in ("id", "parent", "thread", "row"))
-
-
-class _Links(NamedTuple):
-    """The names of the columns that link a table's rows."""
-
-    id: str
-    parent: str
-    thread: str
 
 
 def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
@@ -35,7 +35,8 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
     Parameters
     ----------
     model : ThreadTopicModel
-        A fitted model. Its `thread` column, ``thread_id`` by default, must have no gaps.
+        A fitted model. Its `thread` column, by default ``thread_id`` or else ``link_id``, must
+        have no gaps, except that posts need no ``link_id``.
     table : dask.dataframe.DataFrame
         One row a message. A thread may be spread over any partitions.
 
@@ -66,7 +67,7 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
     check_is_fitted(model)
     empty = empty_table(table)
     named = {"id": model.id, "parent": model.parent, "thread": _thread_column(model, empty)}
-    links = _Links(*(find_column(empty, name, parameter) for parameter, name in named.items()))
+    links = Links(*(find_column(empty, name, parameter) for parameter, name in named.items()))
     content = _content_columns(model, empty)
     empty = empty[list(dict.fromkeys([*links, *content]))]
     from dask import delayed
@@ -76,18 +77,20 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
     keyed = table[list(empty)].map_partitions(add_keys, meta=keyed_meta)
     # As one key of the graph, the model is sent once and not with each task.
     shipped = delayed(copy(model).set_params(id=_ID, parent=_PARENT, thread=_THREAD))
-    meta = _transform(keyed_meta, model, links.id)
-    return keyed.shuffle(_THREAD).map_partitions(_transform, shipped, links.id, meta=meta)
+    meta = _transform(keyed_meta, model, links.id, set())
+    markers = root_markers(table, links)
+    return keyed.shuffle(_THREAD).map_partitions(_transform, shipped, links.id, markers, meta=meta)
 
 
 def _thread_column(model: ThreadTopicModel, empty: Any) -> Any:
-    if model.thread is False or (model.thread is None and not has_thread_column(empty)):
+    name = find_thread_column(empty) if model.thread is None else model.thread
+    if name is None or name is False:
         raise ValueError(
             "A column of thread ids is needed to bring each thread into one partition, and this "
             f"model has thread={model.thread}. Name one of {list(empty)}, as in "
-            "model.set_params(thread='link_id'); there is no need to fit again."
+            "model.set_params(thread='post_id'); there is no need to fit again."
         )
-    return THREAD_COLUMN if model.thread is None else model.thread
+    return name
 
 
 def _content_columns(model: ThreadTopicModel, empty: Any) -> list[str]:
@@ -102,13 +105,13 @@ def _content_columns(model: ThreadTopicModel, empty: Any) -> list[str]:
 
 def _add_keys(
     part: Any,
-    links: _Links,
+    links: Links,
     content: list[str],
     types: dict[str, Any],
     partition_info: dict[str, int] | None = None,
 ) -> Any:
     """The links as text, which no shuffle can round, and each row's place in the table."""
-    labels = thread_labels(part, links.thread)
+    labels = thread_labels(part, links)
     has_floats = "f" in (types[links.id].kind, types[links.parent].kind)
     number = partition_info["number"] if partition_info else 0
     keyed = _with_types(part, content, links.id, types)
@@ -131,10 +134,14 @@ def _with_types(part: Any, content: list[str], id: str, types: dict[str, Any]) -
     return typed
 
 
-def _transform(part: Any, model: ThreadTopicModel, id: str) -> Any:
+def _transform(part: Any, model: ThreadTopicModel, id: str, markers: set[str]) -> Any:
     import pandas as pd
 
     part = part.sort_values(_POSITION)  # a shuffle delivers rows in any order
+    for marker in markers:
+        part[_PARENT] = part[_PARENT].mask(
+            part[_PARENT].str.startswith(marker + IN_THREAD, na=False)
+        )
     names = model.get_feature_names_out()
     mixes = np.asarray(model.transform(part)) if len(part) else np.empty((0, len(names)))
     result = pd.DataFrame(mixes, index=part.index, columns=names)

@@ -99,6 +99,12 @@ def _existing_files(given: FilePath | Iterable[FilePath] | None) -> list[FilePat
     paths = [given] if isinstance(given, str | os.PathLike) else list(given or ())
     for path in paths:
         Path(path).expanduser().stat()  # fail now, not after an hour spent on the other files
+        if Path(path).expanduser().is_dir():
+            raise IsADirectoryError(
+                f"{path} is a folder, but read_reddit takes files. Pass the comment dumps and the "
+                "submission dumps, each as a path or a list such as "
+                "sorted(Path(folder).glob('RC_*'))."
+            )
     return paths
 
 

@@ -36,7 +36,7 @@ class ThreadKFold(BaseCrossValidator):
         The columns of `X` that hold each message's id, and the id that it replies to.
     thread : str or False, default=None
         A column of `X` that names each message's thread. As in `ThreadTopicModel`, None takes
-        "thread_id" if there is such a column, and False takes none.
+        "thread_id" or else "link_id" if there is such a column, and False takes none.
 
     Examples
     --------
@@ -109,7 +109,8 @@ class ThreadKFold(BaseCrossValidator):
                 "sklearn.set_config(enable_metadata_routing=True) and pass "
                 "parents=reply_links(ids, parent_ids)."
             )
-        return read_links(table, self.id, self.parent, self.thread, fitting=True)[1]
+        names = self.id, self.parent, self.thread
+        return read_links(table, *names, fitting=True, owner=type(self).__name__)[1]
 
     def _deal(self, sizes: np.ndarray) -> np.ndarray:
         """Each thread's fold: the largest go first, each to the fold with the fewest rows."""

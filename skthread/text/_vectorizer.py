@@ -90,10 +90,12 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         columns = np.array([i for i in order if words.distinct[i] not in stop_words], dtype=np.intp)
         columns = columns[self._frequent(counts[:, columns], totals[columns])]
         if not len(columns):
+            # "auto" always keeps some words, so it is never the cause.
+            lower = "" if self.min_df == "auto" else " or a lower min_df"
             raise ValueError(
                 f"No words are left in these {counts.shape[0]:,} messages once stop words, numbers "
-                "and rare words are dropped. Check that they hold text, or set language=None or a "
-                "lower min_df."
+                f"and rare words are dropped. Check that they hold text, or set "
+                f"language=None{lower}."
             )
         self.languages_ = languages
         self.vocabulary_ = {words.distinct[i]: column for column, i in enumerate(columns)}
