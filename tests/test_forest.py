@@ -41,7 +41,7 @@ def test_property_arrays_match_plain_loops(parent):
     assert groups(forest.thread) == groups(path[0] for path in paths)
     assert groups(forest.branch) == groups(path[:2] for path in paths)
     assert set(forest.thread) == set(range(forest.n_threads))
-    assert set(forest.branch) == set(range(forest.n_branches))
+    assert set(forest.branch) == set(range(forest.branch.max() + 1))
     assert forest.is_leaf.tolist() == [row not in parent for row in rows]
     assert forest.order.tolist() == sorted(rows, key=lambda row: (forest.thread[row], paths[row]))
 
@@ -85,9 +85,9 @@ def test_a_thread_with_two_roots_has_no_original_post():
 def test_a_million_deep_and_a_million_wide():
     n_rows = 1_000_000
     chain = Forest.from_parents(np.append(np.arange(1, n_rows), -1))
-    assert (chain.depth[0], chain.n_branches) == (n_rows - 1, 2)
+    assert (chain.depth[0], chain.branch.max() + 1) == (n_rows - 1, 2)
     star = Forest.from_parents(np.append(-1, np.zeros(n_rows - 1, int)))
-    assert (star.depth.max(), star.n_branches) == (1, n_rows)
+    assert (star.depth.max(), star.branch.max() + 1) == (1, n_rows)
 
 
 @pytest.mark.parametrize(
@@ -105,3 +105,9 @@ def test_a_million_deep_and_a_million_wide():
 def test_bad_parent_rows(parent, thread, message):
     with pytest.raises(ValueError, match=message):
         Forest.from_parents(parent, thread)
+
+
+def test_the_placebo_keeps_replies_to_the_post_apart_from_replies_to_an_orphan():
+    forest = Forest.from_parents([-1, 0, -1, 2], [0] * 4, is_orphan=[False, False, True, False])
+    for seed in range(10):
+        assert shuffle_parents(forest, np.random.default_rng(seed)).tolist() == [-1, 0, -1, 2]

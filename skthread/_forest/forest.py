@@ -82,11 +82,6 @@ class Forest:
         return int(self.thread.max(initial=-1)) + 1
 
     @property
-    def n_branches(self) -> int:
-        """The number of top-level branches."""
-        return int(self.branch.max(initial=-1)) + 1
-
-    @property
     def is_leaf(self) -> np.ndarray:
         """Whether each row has no replies."""
         return np.bincount(self.parent + 1, minlength=self.n_rows + 1)[1:] == 0
@@ -106,10 +101,13 @@ class Forest:
 def shuffle_parents(forest: Forest, rng: np.random.Generator) -> np.ndarray:
     """The placebo's parents: permuted among the replies of one thread and depth.
 
-    Every row keeps its thread, its depth and its number of replies.
+    Every row keeps its thread, its depth and its number of replies. An orphan's true depth is
+    unknown, so the replies under it trade parents only with one another.
     """
-    sizes = np.bincount(forest.thread)
-    level = (np.cumsum(sizes) - sizes)[forest.thread] + forest.depth
+    under_orphan = np.bincount(forest.branch, forest.is_orphan)[forest.branch] > 0
+    group = np.where(under_orphan, forest.n_threads + forest.branch, forest.thread)
+    sizes = np.bincount(group)
+    level = (np.cumsum(sizes) - sizes)[group] + forest.depth
     replies = np.flatnonzero(forest.parent >= 0)
     parent = forest.parent.copy()
     donors = _sort_rows(rng.permutation(replies), level)
