@@ -25,7 +25,7 @@ parser.add_argument("file", nargs="?", type=Path, help="CSV or Parquet (default:
 parser.add_argument("--text", default="text", help="the column of texts (default: text)")
 parser.add_argument("--id", default="id", help="the column of ids (default: id)")
 parser.add_argument("--parent", default="parent_id", help="of parent ids (default: parent_id)")
-parser.add_argument("--thread", help="of thread ids (default: thread_id, if there is one)")
+parser.add_argument("--thread", help="of thread ids (default: any thread_id or link_id)")
 parser.add_argument("--topics", type=int, help="how many (default: 20, or 5 in the simulation)")
 parser.add_argument("--encoding", default="utf-8-sig", help="of a CSV file (default: UTF-8)")
 parser.add_argument("--skip-rows", type=int, default=0, help="lines above a CSV file's header")
