@@ -9,3 +9,4 @@ extras = (project["optional-dependencies"][name] for name in ("ann", "dask", "io
 for requirements in (project["dependencies"], *extras):
     for requirement in requirements:
         print(re.sub(r"\[.*\]", "", requirement).replace(">=", "==", 1))
+print("polars<1.40")  # scikit-learn 1.8 cannot select columns from a later one
