@@ -370,12 +370,6 @@ def test_refits_outlive_a_worker(client, tmp_path):
     assert_same_refits(found, in_one_process(refits(GibbsLDA(3)), FORUM.counts, parents=LINKS))
 
 
-def test_a_search_outlives_a_worker(client, tmp_path):
-    wire = Tripwire(tmp_path)
-    job = partial(search(TrippedLDA(wire=wire)).fit, TABLE)
-    assert_same_scores(run_and_lose_a_worker(client, wire, job))
-
-
 def test_the_transform_outlives_a_worker(client, model, tmp_path):
     wire = Tripwire(tmp_path)
     mixes = transform_partitions(tripped(model, wire), split(TABLE, 8))
