@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from skthread._forest import Forest
+from skthread._table.cleaning import Cleaner
 from skthread._table.columns import as_table, get_column, read_links
 from skthread._table.parts import make_smoother, make_vectorizer
 from skthread._table.prevalence import PrevalenceDesign
 from skthread._table.topics import exemplars, largest, npmi
-from skthread.text._copies import check_run_length, without_copied_runs
-from skthread.text._quotes import as_text, is_blank, strip_quotes
 
 _OVERRIDES = ("n_refit", "n_jobs", "random_state", "verbose")
 
@@ -55,6 +55,8 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         Whether to apply :func:`~skthread.text.strip_quotes`.
     copied_run : int or None, default=5
         The `n` of :func:`~skthread.text.strip_copied_runs`. None keeps copied text.
+    strip_boilerplate : bool, default=True
+        Whether to remove text that recurs across threads, such as signatures and bots' replies.
     n_refit, n_jobs, random_state, verbose : optional
         When set, these override the smoother's.
 
@@ -103,6 +105,7 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         stop_words: list[str] | None = None,
         strip_quotes: bool = True,
         copied_run: int | None = 5,
+        strip_boilerplate: bool = True,
         n_refit: int | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -121,6 +124,7 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         self.stop_words = stop_words
         self.strip_quotes = strip_quotes
         self.copied_run = copied_run
+        self.strip_boilerplate = strip_boilerplate
         self.n_refit = n_refit
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -212,9 +216,9 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         design = PrevalenceDesign.learn(table, self.prevalence)
         vectorizer = make_vectorizer(self.vectorizer, self.language, self.stop_words)
         smoother = make_smoother(self.smoother, self.n_components, bool(design.levels))
-        texts, metadata = self._read(table, design, fitting=True)
-        counts = vectorizer.fit_transform(texts)
-        del texts
+        cells, forest, metadata = self._read(table, design, fitting=True)
+        cleaner = Cleaner(self.strip_quotes, self.copied_run, self.strip_boilerplate)
+        cleaner, (_, counts) = cleaner.fit(cells, forest, vectorizer)
         vocabulary = np.asarray(vectorizer.get_feature_names_out(), dtype=object)
         shared = {name: value for name in _OVERRIDES if (value := getattr(self, name)) is not None}
         smoother.set_params(vocabulary=vocabulary, **shared)
@@ -222,6 +226,7 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         # Nothing is stored until here, so a failure leaves the model as it was.
         self.smoother_, self.components_ = smoother, smoother.components_
         self.vectorizer_, self.vocabulary_ = vectorizer, vocabulary
+        self._cleaner = cleaner
         self._design, self.prevalence_names_ = design, design.names
         self.feature_names_in_ = np.array(table.columns, dtype=object)
         self.n_features_in_ = len(table.columns)
@@ -229,13 +234,13 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
 
     def _prepare(self, X: Any) -> tuple[Any, dict[str, Any]]:
         check_is_fitted(self)
-        texts, metadata = self._read(as_table(X), self._design, fitting=False)
-        return self.vectorizer_.transform(texts), metadata
+        cells, forest, metadata = self._read(as_table(X), self._design, fitting=False)
+        return self._cleaner.apply(cells, forest, self.vectorizer_).counts, metadata
 
     def _read(
         self, table: nw.DataFrame[Any], design: PrevalenceDesign, *, fitting: bool
-    ) -> tuple[list[str], dict[str, Any]]:
-        """The cleaned texts, and the smoother's keyword arguments."""
+    ) -> tuple[list[Any], Forest, dict[str, Any]]:
+        """The texts, their forest, and the smoother's keyword arguments."""
         cells = get_column(table, self.text, "text").to_list()
         links, forest = read_links(table, self.id, self.parent, self.thread, fitting=fitting)
         metadata = {"parents": links}
@@ -243,11 +248,7 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
             metadata["communities"] = get_column(table, self.community, "community").to_numpy()
         if design.levels:
             metadata["prevalence"] = design.encode(table)
-        texts = list(map(strip_quotes if self.strip_quotes else _unless_deleted, cells))
-        if self.copied_run is not None:
-            n = check_run_length(self.copied_run, "copied_run")
-            texts = without_copied_runs(texts, forest.parent, n)
-        return texts, metadata
+        return cells, forest, metadata
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -255,8 +256,3 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         tags.input_tags.categorical = True
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _unless_deleted(cell: Any) -> str:
-    text = as_text(cell)
-    return "" if is_blank(text) else text
