@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from skthread.io import read_convokit, read_reddit
-from skthread.io._lines import zstd
+from skthread.io._files import zstd
 
 
 def zstd_with_long_window(data):
@@ -147,11 +147,11 @@ def test_convokit(tmp_path, older):
 
 
 def test_convokit_errors_name_the_file(tmp_path):
-    file = write(tmp_path / "utterances.jsonl", [{"id": "a", "text": "Hello"}])
-    with pytest.raises(ValueError, match=r"utterances\.jsonl, line 1.*reply-to"):
+    file = write(tmp_path / "utterances.jsonl", [{"text": "Hello"}])
+    with pytest.raises(ValueError, match=r"utterances\.jsonl, line 1.*`id`"):
         read_convokit(file)
     (tmp_path / "conversations.json").write_text("{")
-    with pytest.raises(ValueError, match=r"conversations\.json is not"):
+    with pytest.raises(ValueError, match=r"conversations\.json, line 1"):
         read_convokit(file)
 
 

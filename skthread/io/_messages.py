@@ -1,9 +1,11 @@
 """The table that every reader returns."""
 
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
+from skthread.io._links import as_forest
 from skthread.text._quotes import is_blank
 
 COLUMNS = {
@@ -37,12 +39,17 @@ def message_table(rows: Iterable[tuple[Any, ...]], extra_columns: Iterable[str] 
     batches: list[Any] = []
     while (batch := list(islice(rows, _ROWS_IN_A_BATCH))) or not batches:
         batches.append(pandas.DataFrame(batch, columns=names, dtype=object).astype(COLUMNS))
-    return pandas.concat(batches, ignore_index=True).infer_objects()
+    return as_forest(pandas.concat(batches, ignore_index=True).infer_objects())
 
 
 def post_text(title: str | None, body: str | None) -> str:
     """A post's title and body as one text. A removed post keeps its title."""
     return "\n\n".join(str(part) for part in (title, body) if not is_blank(part))
+
+
+def unix_seconds(time: datetime) -> int:
+    """A time without a zone is taken as UTC, so that the reader's own zone changes nothing."""
+    return int(time.replace(tzinfo=time.tzinfo or UTC).timestamp())
 
 
 def whole_number(value: Any) -> int | None:

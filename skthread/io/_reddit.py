@@ -1,18 +1,19 @@
-"""Reddit dumps, as Pushshift and Arctic Shift publish them."""
+"""Reddit dumps, as Pushshift and Arctic Shift publish them, and the listings of Reddit's API."""
 
-import os
+import re
 import warnings
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
-from skthread.io._lines import FilePath, read_records
+from skthread.io._files import FilePath, existing_paths, files_in
 from skthread.io._messages import message_table, post_text, whole_number
+from skthread.io._records import BadRecordError, read_records
 
 _COMMENT, _POST = "t1_", "t3_"
+_POST_IN_ADDRESS = re.compile(r"/comments/(\w+)")
 _Id = Annotated[str, msgspec.Meta(min_length=1)]
 
 
@@ -27,8 +28,12 @@ class _Record(msgspec.Struct, gc=False):
     link_id: str = ""
     parent_id: str | Annotated[int, msgspec.Meta(ge=0)] | None = None
     body: str | msgspec.UnsetType | None = msgspec.UNSET
+    context: Any = None  # a comment's address, which an inbox gives in place of `link_id`
+    replies: str | None = None  # so that a comment with nested replies is unwrapped first
 
     def __post_init__(self) -> None:
+        if self.context and (post := _POST_IN_ADDRESS.search(str(self.context))):
+            self.link_id = self.link_id or post[1]
         if not self.is_comment and self.title is None and self.selftext is None:
             raise ValueError("a comment needs `body` and `link_id`, and a submission `title`")
         self.created_utc = whole_number(self.created_utc)
@@ -44,21 +49,25 @@ def read_reddit(
     submissions: FilePath | Iterable[FilePath] = (),
     *,
     subreddits: str | Iterable[str] | None = None,
+    skip_bad_lines: bool = False,
 ) -> Any:
-    """Read Reddit comment and submission dumps into one table.
+    """Read Reddit dumps, or saved responses of Reddit's API, into one table.
 
-    Files are streamed, so memory grows only with the rows that are kept. They hold one JSON object
-    a line, and may be compressed (``.zst``, ``.gz``, ``.bz2`` or ``.xz``).
+    A file holds one JSON object a line, a JSON array, or listings with their nested replies. It may
+    be compressed (``.zst``, ``.gz``, ``.bz2``, ``.xz`` or ``.zip``). Lines are streamed, so memory
+    grows only with the rows that are kept. A listing's ``more`` stubs hold no text and give no row.
 
     Parameters
     ----------
     comments : path or list of paths
-        Comment dumps.
+        Comment dumps, or listings of comments and posts.
     submissions : path or list of paths, optional
         Submission dumps. Without them threads lack their opening posts, and ``thread_id`` still
         holds each thread together.
     subreddits : str or list of str, optional
         Keep only these, matched without regard to case.
+    skip_bad_lines : bool, default=False
+        Whether to leave out lines and entries that cannot be read, with a warning that counts them.
 
     Returns
     -------
@@ -82,30 +91,50 @@ def read_reddit(
     ...     read_reddit(dump).loc[0, ["id", "parent_id", "text"]].tolist()
     ['t1_b', 't3_a', 'Agreed.']
     """
-    paths = [*_existing_files(submissions), *_existing_files(comments)]
-    if not paths:
-        raise ValueError("read_reddit was given no files. If you used a glob, it matched nothing.")
-    records: Iterator[_Record] = (
-        record
-        for path in paths
-        for record in read_records(path, _Record, "a Reddit comment or submission")
-    )
-    if subreddits is not None:
-        records = _within(records, [subreddits] if isinstance(subreddits, str) else subreddits)
-    return message_table(map(_row, records)).drop_duplicates("id", ignore_index=True)
+    paths = [*existing_paths(submissions), *existing_paths(comments)]
+    if folders := [path for path in paths if path.is_dir()]:
+        raise IsADirectoryError(
+            f"{folders[0]} is a folder, but read_reddit takes files. Pass the comment dumps and "
+            "the submission dumps, each as a path or a list such as "
+            "sorted(Path(folder).glob('RC_*'))."
+        )
+    n_skipped, first_skipped = 0, ""
 
+    def on_error(error: BadRecordError) -> None:
+        nonlocal n_skipped, first_skipped
+        if not skip_bad_lines:
+            raise ValueError(f"{error} To read the rest, pass skip_bad_lines=True.") from None
+        n_skipped, first_skipped = n_skipped + 1, first_skipped or str(error)
 
-def _existing_files(given: FilePath | Iterable[FilePath] | None) -> list[FilePath]:
-    paths = [given] if isinstance(given, str | os.PathLike) else list(given or ())
-    for path in paths:
-        Path(path).expanduser().stat()  # fail now, not after an hour spent on the other files
-        if Path(path).expanduser().is_dir():
-            raise IsADirectoryError(
-                f"{path} is a folder, but read_reddit takes files. Pass the comment dumps and the "
-                "submission dumps, each as a path or a list such as "
-                "sorted(Path(folder).glob('RC_*'))."
+    with files_in(paths) as files:
+        records: Iterator[_Record] = (
+            record
+            for file in files
+            for record in read_records(
+                file, _Record, "a Reddit comment or submission", _unwrap, on_error
             )
-    return paths
+        )
+        if subreddits is not None:
+            records = _within(records, [subreddits] if isinstance(subreddits, str) else subreddits)
+        table = message_table(map(_row, records))
+    if n_skipped and table.empty:
+        raise ValueError(f"No line could be read. The first is {first_skipped}")
+    if n_skipped:
+        warnings.warn(f"Skipped {n_skipped:,} bad lines, the first {first_skipped}", stacklevel=2)
+    return table
+
+
+def _unwrap(value: dict[str, Any]) -> list[Any] | None:
+    if "id" in value:
+        replies = value.pop("replies", None)
+        if isinstance(replies, list):  # some scrapers nest the replies, and some list their ids
+            return [value, *(reply for reply in replies if isinstance(reply, dict))]
+        return [value, replies] if isinstance(replies, dict) else None
+    if value.get("kind") == "more":
+        return []
+    if value.get("kind") not in (None, "Listing", "t1", "t3"):
+        return None  # a private message, a user or a subreddit
+    return [value[key] for key in ("json", "data", "children", "things") if key in value] or None
 
 
 def _within(records: Iterable[_Record], subreddits: Iterable[str]) -> Iterator[_Record]:
