@@ -55,6 +55,7 @@ def test_mbox_keeps_sentences_that_start_with_from(tmp_path, newline):
         b"From 17@xxx Mon May 03 10:00:00 +0000 2021",
         b"From - Mon May  3 10:00:00 2021",
         b"From Al Bo <al@x.org>  Mon May  3 10:00 CEST 2021",
+        b"From Al Bo\n <al@x.org>  Mon May  3 10:00:00 2021",
         b"From ",
         b"From al",
     ],

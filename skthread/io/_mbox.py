@@ -86,13 +86,17 @@ def read_mbox(path: FilePath | Iterable[FilePath], *, encoding: str = "utf-8") -
 
 def _split(file: File) -> Iterator[tuple[int, bytes]]:
     """The line of each envelope and the mail under it, after 0 and whatever precedes the first."""
-    start, previous = 0, b""
+    start, envelope, n_lines = 0, b"", 0
     lines: list[bytes] = []
     for number, line in numbered_lines(file):
-        if previous.startswith(b"From ") and _HEADER.match(line) and _ENVELOPE.fullmatch(previous):
-            yield start, b"".join(lines[:-1])
+        if envelope and _HEADER.match(line) and _ENVELOPE.fullmatch(envelope):
+            yield start, b"".join(lines[:-n_lines])
             start, lines = number - 1, []
-        lines.append(previous := line)
+        lines.append(line)
+        if envelope and n_lines < 3 and line.startswith((b" ", b"\t")):  # a long sender is folded
+            envelope, n_lines = envelope.rstrip() + line, n_lines + 1
+        else:
+            envelope, n_lines = line if line.startswith(b"From ") else b"", 1
     yield start, b"".join(lines)
 
 
