@@ -1,45 +1,34 @@
 """Text that a reply copies, unmarked, from its parent or grandparent."""
 
-import re
 from collections.abc import Iterable, Sequence
 from itertools import compress
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-import regex
 from sklearn.utils import check_scalar
 
 from skthread._forest import resolve_forest
 from skthread._runtime import kernel, split_evenly
-from skthread.text._pieces import (
-    HAN,
-    UNSPACED,
-    Pieces,
-    check_documents,
-    number_pieces,
-)
+from skthread.text._pieces import check_documents
 from skthread.text._quotes import as_text
+from skthread.text._units import WORD, Units, read_units, spans_of, texts_of, without_units
+from skthread.text._vectorizer import count_tokens, languages_of
 
-# How much of a word a piece is. Unspaced scripts are compared by character.
-_WORD, _HAN_CHARACTER, _OTHER_CHARACTER = 4, 2, 1
 _LONGEST_RUN = 100
 _STEPS_IN_A_CALL = 25_000_000
-
-_UNSPACED = re.compile(f"[{UNSPACED}]")
-_HAN = re.compile(f"[{HAN}]")
-_PIECE = re.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
-_PIECE_AND_SPACE = re.compile(rf"(?:{_PIECE.pattern})\s*")
-_NOT_A_WORD = regex.compile(r"[^\p{L}\p{M}\p{N}\n]+")
+_N_SAMPLED = 500
 
 
-def strip_copied_runs(documents: Iterable[Any], parents: Any, n: int = 5) -> list[Any]:
+def strip_copied_runs(
+    documents: Iterable[Any], parents: Any, n: int = 5, *, vectorizer: Any = None
+) -> list[Any]:
     """Remove each run of `n` or more words that a message shares with its parent or grandparent.
 
     This catches the quotes that carry no marker, in any language: wrapped lines, pasted sentences
     and the history under a mail. Case, punctuation and line breaks are ignored. In scripts without
-    spaces, two Chinese characters or four others count as a word. Call it before stop words are
-    dropped. Time is linear in the total length of the text.
+    spaces, two Chinese characters or four others count as a word. Time is linear in the total
+    length of the text.
 
     Parameters
     ----------
@@ -50,6 +39,9 @@ def strip_copied_runs(documents: Iterable[Any], parents: Any, n: int = 5) -> lis
         :class:`~skthread.ThreadSmoothingTransformer` takes as `parents`.
     n : int, default=5
         The shortest run that counts as copied, up to 100.
+    vectorizer : transformer, optional
+        If given, a run must hold `n` words that it counts, so stop words don't make a phrase a
+        copy. It need not be fitted. :class:`~skthread.ThreadTopicModel` passes its own.
 
     Returns
     -------
@@ -61,73 +53,74 @@ def strip_copied_runs(documents: Iterable[Any], parents: Any, n: int = 5) -> lis
     >>> texts = ["The bridge will close in May.", "the bridge will close in May? Says who?"]
     >>> strip_copied_runs(texts, [-1, 0])
     ['The bridge will close in May.', 'Says who?']
+    >>> from skthread.text import ForumVectorizer
+    >>> texts = ["The price of natural gas doubled.", "I doubt the price of natural gas matters."]
+    >>> strip_copied_runs(texts, [-1, 0], vectorizer=ForumVectorizer()) == texts
+    True
     """
     n = check_run_length(n, "n")
-    documents = [
-        list(document) if isinstance(document, list | tuple | np.ndarray) else as_text(document)
-        for document in check_documents(documents)
-    ]
-    return without_copied_runs(documents, resolve_forest(parents, len(documents)).parent, n)
+    documents = check_documents(documents)
+    tokens = {
+        row: list(document)
+        for row, document in enumerate(documents)
+        if isinstance(document, list | tuple | np.ndarray)
+    }
+    # A token is one unit, even if it is empty or holds a space.
+    spelt = {row: ["".join(str(token).split()) or "-" for token in tokens[row]] for row in tokens}
+    texts = [" ".join(spelt[i]) if i in spelt else as_text(d) for i, d in enumerate(documents)]
+    units = read_units(texts)
+    copied = find_copies(units, resolve_forest(parents, len(texts)).parent, n)
+    if vectorizer is not None:
+        copied, _ = confirm_copies(texts, units, copied, n, vectorizer)
+    result: list[Any] = without_units(texts, units, copied)
+    for row, words in spelt.items():
+        own = slice(*units.offsets[row : row + 2])
+        starts = np.cumsum([0, *(len(word) + 1 for word in words)])[:-1]
+        is_copy = copied[own][np.searchsorted(units.starts[own], starts)]
+        result[row] = list(compress(tokens[row], (~is_copy).tolist()))
+    return result
 
 
 def check_run_length(n: Any, name: str) -> int:
     return int(check_scalar(n, name, Integral, min_val=1, max_val=_LONGEST_RUN))
 
 
-def without_copied_runs(documents: Sequence[Any], parent: np.ndarray, n: int) -> list[Any]:
-    """`strip_copied_runs` for checked input; `parent` holds row numbers, negative for roots."""
-    pieces = number_pieces(map(_split, documents))
-    copied = _find_copies(pieces, parent, n)
-    offsets = pieces.offsets
-    result = list(documents)
-    for row in np.unique(np.searchsorted(offsets, np.flatnonzero(copied), side="right") - 1):
-        result[row] = _without(documents[row], copied[offsets[row] : offsets[row + 1]])
-    return result
-
-
-def _split(document: Any) -> Sequence[str]:
-    if not isinstance(document, str):
-        return document
-    if document.isascii() or not _UNSPACED.search(document):
-        return document.split()
-    return _PIECE.findall(document)
-
-
-def _without(document: Any, copied: np.ndarray) -> Any:
-    if not isinstance(document, str):
-        return list(compress(document, (~copied).tolist()))
-    pieces = _PIECE_AND_SPACE.findall(document)
-    edges = np.flatnonzero(np.diff(copied, prepend=True, append=True)).reshape(-1, 2).tolist()
-    return " ".join("".join(pieces[start:stop]).rstrip() for start, stop in edges)
-
-
-def _find_copies(pieces: Pieces, parent: np.ndarray, n: int) -> np.ndarray:
-    """Whether each piece is part of a copied run."""
-    word_of_piece, size_of_word = _words(pieces.distinct)
-    words = word_of_piece[pieces.codes]
-    copied = np.zeros(len(words), dtype=np.bool_)
+def find_copies(units: Units, parent: np.ndarray, n: int) -> np.ndarray:
+    """Whether each unit is in a run of `n` words that its parent or grandparent has too."""
+    copied = np.zeros(len(units.words), dtype=np.bool_)
+    lengths = np.diff(units.offsets)
     sources, replies = _ancestor_pairs(parent)
-    lengths = np.diff(pieces.offsets)
+    is_long = (lengths[sources] >= n) & (lengths[replies] >= n)
+    sources, replies = sources[is_long], replies[is_long]
     is_new_source = np.diff(sources, prepend=-1) > 0
     work = np.cumsum(np.r_[0, lengths[replies] + is_new_source * lengths[sources]])
     for start, stop in split_evenly(work, 1 + int(work[-1]) * n // _STEPS_IN_A_CALL):
         pairs = sources[start:stop], replies[start:stop]
-        _mark_copies(words, size_of_word, pieces.offsets, *pairs, n * _WORD, copied)
+        _mark_copies(units.words, units.sizes, units.offsets, *pairs, n * WORD, copied)
     return copied
 
 
-def _words(distinct: list[Any]) -> tuple[np.ndarray, np.ndarray]:
-    """Each piece's word, without case or punctuation, and each word's size (0 if it is empty)."""
-    lines = "\n".join([str(piece).replace("\n", "") for piece in distinct]).casefold()
-    words = number_pieces([_NOT_A_WORD.sub("", lines).split("\n")])
-    sizes = [_WORD if len(word) > 1 else _size_of_character(word) for word in words.distinct]
-    return words.codes, np.array(sizes, dtype=np.int8)
+def confirm_copies(
+    texts: Sequence[str],
+    units: Units,
+    copied: np.ndarray,
+    n: int,
+    vectorizer: Any,
+    languages: list[str] | None = None,
+) -> tuple[np.ndarray, list[str]]:
+    """`copied` less the runs with under `n` counted words, and the languages that were assumed.
 
-
-def _size_of_character(word: str) -> int:
-    if _UNSPACED.match(word):
-        return _HAN_CHARACTER if _HAN.match(word) else _OTHER_CHARACTER
-    return _WORD if word else 0
+    The vectorizer is fitted after copies go, so unless `languages` are given, a sample shows them.
+    """
+    spans = spans_of(units, copied)
+    runs = texts_of(texts, units, *spans)
+    if languages is None:
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(units.offsets)))
+        languages = languages_of([texts[row][:500] for row in rows[:_N_SAMPLED]], vectorizer)
+    is_short = count_tokens(runs, vectorizer, languages) < n
+    copied = copied.copy()
+    copied[copied] = np.repeat(~is_short, spans[2] - spans[1])
+    return copied, languages
 
 
 def _ancestor_pairs(parent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -174,13 +167,12 @@ def _hash_run(
 ) -> tuple[np.uint64, int]:
     """A non-zero hash of the run that begins at `start`, and its end; `start` if there is none."""
     key = np.uint64(1)
-    if sizes[words[start]]:
+    if sizes[start]:
         for position in range(start, end):
-            word = words[position]
-            if sizes[word]:
-                key = (key + np.uint64(word)) * np.uint64(0x9E3779B97F4A7C15)
+            if sizes[position]:
+                key = (key + np.uint64(words[position])) * np.uint64(0x9E3779B97F4A7C15)
                 key ^= key >> np.uint64(29)
-                run_size -= sizes[word]
+                run_size -= sizes[position]
                 if run_size <= 0:
                     return key | np.uint64(1), position + 1
     return key, start

@@ -1,46 +1,47 @@
 """HTML and BBCode to plain text, less the quotations that they mark.
 
 Forum text mixes markup with prose such as ``vector<int>`` or ``a <b and c> d``, which a browser
-would swallow. So only a well-formed tag with a known name reaches the parser. That also keeps it
-linear: it never searches ahead for the end of a tag, and it builds no tree.
+would swallow. So the parser gets only the tags that are closed, and to a limited depth, because
+its time grows with the square of the depth.
 """
 
 import html
 import re
-from html.parser import HTMLParser
+from functools import lru_cache
 
-FENCED_CODE = r"^[ ]{0,3}(?:```[^`\n]*+$(?s:.*?)(?:```|\Z)|~~~\w*+[ \r]*+$(?s:.*?)^~~~)"
+from selectolax.lexbor import LexborHTMLParser
 
-_DROPPED = {"blockquote", "head", "script", "style"}
-_BLOCK_NAMES = """
-    article aside body br center dd details div dl dt figcaption figure footer h1 h2 h3 h4 h5 h6
-    header hr html li ol p pre section summary table tbody td tfoot th thead tr ul
+FENCED_CODE = r"^[ ]{0,3}(?:```[^`\n]*+$(?s:.*?)(?:```|\Z)|~~~\w*+[ \r]*+$(?s:.*?)^[ ]{0,3}~~~)"
+
+# Quotations with their headers, previews of links and files, names, icons and hidden content.
+_NOT_THE_AUTHORS = """
+    blockquote, .quote, .gmail_quote, .moz-cite-prefix, .onebox, .message_embed, .lightbox .meta,
+    [class*=mention]:not(.hashtag), .emoji, svg, script, style, title, template, [hidden]
 """
-_INLINE_NAMES = """
-    a abbr audio b big cite code del em font i iframe img ins kbd mark meta o:p q s small source
-    span strike strong sub sup tt u video wbr
+_WITHIN_A_LINE = """
+    a abbr b big cite code del em font i ins kbd mark q s small span strike strong sub sup time tt u
 """
-_BLOCKS = _DROPPED.union(_BLOCK_NAMES.split())
-_NAMES = "|".join(sorted(_BLOCKS.union(_INLINE_NAMES.split())))
-_ATTRIBUTE = r"""[\w:-]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++)"""
-_FLAG = r"(?:data-[\w-]++|allowfullscreen|async|autoplay|controls|hidden|loop|muted|nowrap|open)"
-_AFTER_BRACKET = (
-    rf"(?:/?(?:{_NAMES})(?:\s++(?:{_ATTRIBUTE}|{_FLAG}))*+\s*+/?>"
-    r"|!--[^<>]*+(?<=--)>|!doctype[^<>]*+>)"
+_SEPARATORS = {**dict.fromkeys(_WITHIN_A_LINE.split(), ""), "img": " ", "td": " ", "th": " "}
+_DEEPEST = 64
+_LAST_KNOWN_TAG_ID = 1000  # the parser numbers other names by their address in memory
+
+_ATTRIBUTE = r"""[\w:-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++))?+"""
+_TOKEN = re.compile(
+    rf"""( <(/?)([a-z][a-z0-9:-]{{0,40}}+)((?:\s++{_ATTRIBUTE}){{0,50}}+\s*+/?)>
+         | <!--(?:[^<-]++|(?!<!--|-->).)*+--> | <[!?](?:doctype|xml)[^<>]*+>
+         | {FENCED_CODE} | `[^`\n]++` | < )""",
+    re.IGNORECASE | re.ASCII | re.MULTILINE | re.VERBOSE,
 )
-_FLAGS = re.IGNORECASE | re.ASCII
-TAG = re.compile(f"<{_AFTER_BRACKET}", _FLAGS)
-_LITERAL = re.compile(rf"{FENCED_CODE}|`[^`\n]++`|<(?!{_AFTER_BRACKET})", _FLAGS | re.MULTILINE)
 _BREAK = re.compile(r"</?p>|<br ?/?>")
 _ESCAPED_HTML = ("&lt;div", "&lt;p&gt;", "&lt;!--")
 # Hacker News leaves its paragraphs open, and its users quote by setting a whole one in italics.
 _ITALIC_PARAGRAPH = re.compile(r'(?:\A|<p>)\s*+"?<i>[^<]*+</i>"?\s*+(?=<p>)')
+_MARKDOWN_IMAGE = re.compile(r"!\[[^\[\]\n]*+\]\([^()\n]*+\)")
 
-_BBCODE = re.compile(r"\[(/?)([a-z]{1,7})((?:[= ][^\[\]\n]*+)?)\](?!\()", _FLAGS)
+_BBCODE = re.compile(r"\[(/?)([a-z]{1,12})((?:[=: ][^\[\]\n]*+)?)\]", re.IGNORECASE | re.ASCII)
 _BBCODE_AS_HTML = {
-    **dict.fromkeys(["b", "i", "u", "s", "url", "color", "size", "font", "spoiler"], "span"),
-    **dict.fromkeys(["list", "center", "img"], "div"),
-    "quote": "blockquote",
+    **dict.fromkeys(["list", "center", "tr", "td"], "div"),
+    **dict.fromkeys(["quote", "img", "attach", "attachment", "user", "mention"], "blockquote"),
     "code": "pre",
 }
 # The semicolon is required, or "cats&notes" would lose letters to "&not".
@@ -48,12 +49,14 @@ ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0
 
 
 def markup_to_text(text: str) -> str:
-    """`text` without tags, entities, or the content of closed quotation elements."""
+    """`text` without tags, entities, images, or the content of closed quotation elements."""
     if text.startswith(_ESCAPED_HTML):
         text = html.unescape(text)
     if "[/" in text:
         text = _bbcode_to_html(text)
-    if "<" in text and TAG.search(text):
+    if "![" in text:
+        text = _MARKDOWN_IMAGE.sub(" ", text)
+    if "<" in text and ">" in text:
         text = _html_to_text(text)
     return ENTITY.sub(_character, text) if "&" in text else text
 
@@ -63,12 +66,13 @@ def _character(entity: re.Match[str]) -> str:
 
 
 def _bbcode_to_html(text: str) -> str:
-    closed = {name.lower() for slash, name, _ in _BBCODE.findall(text) if slash}
-    known = closed & _BBCODE_AS_HTML.keys()  # "a[i]" with no "[/i]" is not markup
+    # "a[i]" with no "[/i]" is not markup, nor is the Markdown link "[/r](...)" with no "[r]".
+    tags = {(slash, name.lower()) for slash, name, _ in _BBCODE.findall(text)}
 
     def as_html(tag: re.Match[str]) -> str:
         name = tag[2].lower()
-        return f"<{tag[1]}{_BBCODE_AS_HTML[name]}>" if name in known else tag[0]
+        is_markup = ("/", name) in tags and (("", name) in tags or name in _BBCODE_AS_HTML)
+        return f"<{tag[1]}{_BBCODE_AS_HTML.get(name, 'span')}>" if is_markup else tag[0]
 
     return _BBCODE.sub(as_html, text)
 
@@ -80,47 +84,65 @@ def _html_to_text(markup: str) -> str:
         markup = _BREAK.sub("\n", markup)  # most messages have no other tag, and skip the parser
         if "<" not in markup:
             return markup
-    markup = markup.replace("&", "&amp;")  # entities are decoded afterwards, with or without tags
-    parser = _TextCollector()
-    parser.feed(_LITERAL.sub(lambda literal: literal[0].replace("<", "&lt;"), markup))
-    parser.close()
-    return "".join(parser.pieces)
+    # Entities are decoded afterwards, with or without tags.
+    balanced = _balance(markup.replace("&", "&amp;"))
+    if "<" not in balanced:
+        return balanced.replace("&lt;", "<").replace("&amp;", "&")
+    tree = LexborHTMLParser(f"<body>{balanced}")
+    for node in reversed(tree.css(_NOT_THE_AUTHORS)):
+        if node.tag not in ("html", "body"):
+            node.decompose(recursive=False)
+    if "<code" in balanced or "<pre" in balanced:
+        # Written as Markdown would, a prompt in code is not taken for a quote later.
+        for node in tree.css("pre"):
+            node.replace_with(f"\n{node.text()}".replace("\n", "\n    "))
+        for node in tree.css("code"):
+            node.replace_with(f"`{node.text()}`")
+    return tree.body.text() if tree.body else ""
 
 
-class _TextCollector(HTMLParser):
-    """Writes code as Markdown would, so that a prompt in it is not taken for a quote later."""
+def _balance(markup: str) -> str:
+    """`markup` with only tags that pair up, line breaks around blocks, and prose escaped."""
+    parts = _TOKEN.split(markup)
+    tokens, slashes, names, attributes = (parts[group::5] for group in range(1, 5))
+    partner = _pair(slashes, names)
+    depth = 0
+    for i, (token, name) in enumerate(zip(tokens, names, strict=True)):
+        if not name:
+            tokens[i] = "" if token.startswith(("<!", "<?")) else token.replace("<", "&lt;")
+            continue
+        name = name.lower()
+        separator = _SEPARATORS.get(name, "\n")
+        if i in partner:
+            depth += partner[i] > i
+            tokens[i] = f"{separator}{token if depth <= _DEEPEST else ''}{separator}"
+            depth -= partner[i] < i
+        elif _is_lone_tag(name, slashes[i] + attributes[i]):
+            tokens[i] = separator
+        else:
+            tokens[i] = token.replace("<", "&lt;")
+    return "".join(map(str.__add__, parts[::5], [*tokens, ""]))
 
-    # An unclosed <script> is somebody talking about scripts: it must not hide the rest.
-    CDATA_CONTENT_ELEMENTS = ()  # type: ignore[misc]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.pieces: list[str] = []
-        self._opened_at: dict[str, list[int]] = {}
-        self._in_pre = False
+def _pair(slashes: list[str], names: list[str]) -> dict[int, int]:
+    """The place of each tag's partner, for the tags that have one."""
+    waiting: dict[str, list[int]] = {}
+    partner = {}
+    for i, name in enumerate(names):
+        if name and not slashes[i]:
+            waiting.setdefault(name.lower(), []).append(i)
+        elif name and (opened := waiting.get(name.lower())):
+            partner[i] = opened.pop()
+            partner[partner[i]] = i
+    return partner
 
-    def handle_starttag(self, tag: str, attrs: object) -> None:
-        if tag in _DROPPED:
-            self._opened_at.setdefault(tag, []).append(len(self.pieces))
-        self._separate(tag)
-        self._in_pre |= tag == "pre"
 
-    def handle_endtag(self, tag: str) -> None:
-        if starts := self._opened_at.get(tag):
-            del self.pieces[starts.pop() :]
-        self._in_pre &= tag != "pre"
-        self._separate(tag)
+def _is_lone_tag(name: str, rest: str) -> bool:
+    """Whether a tag with no partner is markup: ``<br>`` is, ``<int>`` and ``<b and c>`` are not."""
+    return "=" in rest or "/" in rest or (not rest.strip() and _is_element(name))
 
-    def handle_data(self, data: str) -> None:
-        if self._in_pre:
-            indent = "    " if self.pieces[-1:] == ["\n"] else ""
-            data = indent + data.replace("\n", "\n    ")
-        self.pieces.append(data)
 
-    def _separate(self, tag: str) -> None:
-        if tag in _BLOCKS:
-            self.pieces.append("\n")
-        elif tag == "code" and not self._in_pre:
-            self.pieces.append("`")
-        elif tag == "img":
-            self.pieces.append(" ")
+@lru_cache(maxsize=1024)
+def _is_element(name: str) -> bool:
+    body = LexborHTMLParser(f"<body><{name}>").body
+    return body is None or body.child is None or body.child.tag_id <= _LAST_KNOWN_TAG_ID

@@ -1,8 +1,11 @@
 """A corpus as numbered pieces, so that slow work is done once for each distinct piece."""
 
+import re
+import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from functools import cache
 from itertools import chain, count
 from typing import Any, NamedTuple
 
@@ -36,6 +39,25 @@ def number_pieces(documents: Iterable[Sequence[Hashable]]) -> Pieces:
     pieces = chain.from_iterable(map(measured, documents))
     codes = np.fromiter(map(numbers.__getitem__, pieces), np.int32)
     return Pieces(list(numbers), codes, np.cumsum(lengths))
+
+
+def as_code_points(text: str) -> np.ndarray:
+    """One number for each character of `text`."""
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+
+
+def is_han(points: np.ndarray) -> np.ndarray:
+    """Whether each code point is a Chinese character."""
+    return in_ranges(HAN)[points]
+
+
+@cache
+def in_ranges(ranges: str) -> np.ndarray:
+    """Whether each code point is in a character class such as `HAN`."""
+    found = np.zeros(sys.maxunicode + 1, bool)
+    for first, last in re.findall("(.)(?:-(.))?", ranges):
+        found[ord(first) : ord(last or first) + 1] = True
+    return found
 
 
 def check_documents(documents: Any) -> list[Any]:

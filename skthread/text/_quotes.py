@@ -4,16 +4,31 @@ import re
 from numbers import Number
 from typing import Any
 
+from skthread.text._mail import without_history, without_signature
 from skthread.text._markup import FENCED_CODE, markup_to_text
 
-_TOMBSTONES = {"", "[deleted]", "[removed]", "[deleted by user]", "[ removed by reddit ]"}
+_TOMBSTONE = re.compile(
+    r"""\[\s*+(?:(?:comment|message|post)\ )?(?:deleted|removed|flagged|dead|unavailable)
+        (?:\s++(?:by|for|in|on|due|at)\b(?:[^\[\]]|\[[^\[\]]*+\])*+)?\s*+\]
+      | \(post\ (?:deleted|withdrawn)\ by\ [^()]*+\) | this\ message\ was\ deleted\.?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# A text with none of these, as most are, only needs trimming.
+_HOOK = re.compile(r"[<>&\[(\n\\@]|eleted")
+_SAVED_BREAK = re.compile(r"(?:\\r)?\\n")
+_OTHER_BACKSLASH = re.compile(r"\\(?![nrt])\w|\b[A-Za-z]:\\|[\s$]\\n[a-z]")  # paths and TeX
 _LONGEST_ATTRIBUTION = 250
+_JOIN_THE_PARTS = (
+    "Join the parts of each message into one string; for a Telegram export, that is "
+    "''.join(part if isinstance(part, str) else part['text'] for part in cell)."
+)
 
 _FENCED_CODE = re.compile(f"({FENCED_CODE})", re.MULTILINE)
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
 _MARKER = re.compile(r" {0,3}(?:[-*+] ++|\d{1,3}[.)] ++)?(>|\|>|[A-Za-z]{1,4}>|[|:](?=[\s>]|\w\w))")
-# Starts with ">", yet may be the author's: a spoiler, a comparison, a face or a Python prompt.
-_DOUBTFUL = re.compile(r">!|>+[$€£~]?\d|>=|>[._-]*+<|>[._]++>|>[:;]|>>> ")
+# Starts with ">", yet may be the author's: a spoiler, a comparison, a face, a Python prompt,
+# or a "From" that an mbox file has escaped.
+_DOUBTFUL = re.compile(r">!|>+[$€£~]?\d|>=|>[._-]*+<|>[._]++>|>[:;]|>>> |>From ")
 
 _SAYS = re.compile(
     r"\b(?:wrote|writes|said|says|a écrit|escribió|escriure|ha escrit|ha scritto|escreveu)\b"
@@ -26,7 +41,7 @@ _MAIL_OPENING = re.compile(
 )
 _SENDER = re.compile(
     r"""(?:[^\s@]++@\S++|\[\w++\]|\S++(?=\ \())(?:\ ++\([^()]*+\))?\ ++\w++:$
-      | (?:"?[A-Z][\w.'-]*+,?"?\ ){1,4}(?:[<(][^\s<>()]++[>)]\ )?(?:wrote|writes):$""",
+      | (?:"?[A-Z][\w.'?-]*+,?"?\ ){1,4}(?:[<(][^<>()]++[>)]\ )?(?:wrote|writes):$""",
     re.VERBOSE,
 )
 
@@ -36,7 +51,8 @@ def strip_quotes(text: Any) -> str:
 
     A quote makes a reply look like its parent whatever its author has to say. This removes lines
     that start with ``>`` (escaped or not), ``<blockquote>`` and ``[quote]`` elements, the italic
-    paragraphs of Hacker News, and the "On ..., ... wrote:" line above a quote in mail.
+    paragraphs of Hacker News and the ``//@`` chains of Weibo. From mail it also removes the "On
+    ..., ... wrote:" line, the history under a block of headers, and a signature under ``--``.
 
     What may be the author's own stays: code, spoilers, ``>50%``, ``a < b``, emphasis, and whatever
     follows a quote tag that is never closed. :func:`strip_copied_runs` finds unmarked quotes. Time
@@ -50,7 +66,7 @@ def strip_quotes(text: Any) -> str:
     Returns
     -------
     str
-        The author's own text. Empty for a missing value, ``[deleted]`` or ``[removed]``.
+        The author's own text. Empty for a missing value, or a notice such as ``[removed]``.
 
     Examples
     --------
@@ -61,11 +77,17 @@ def strip_quotes(text: Any) -> str:
     """
     if not isinstance(text, str):
         text = as_text(text)
+    if not _HOOK.search(text):
+        return text.strip()
+    if "\\n" in text and "\n" not in text and not _OTHER_BACKSLASH.search(text):
+        text = _SAVED_BREAK.sub("\n", text)
     text = markup_to_text(text)
-    if ">" in text or "\n:" in text or "\n|" in text:
+    if "//@" in text and not text.isascii():
+        text = text.partition("//@")[0]
+    if ">" in text or "\n" in text:
         parts = _FENCED_CODE.split(text) if "```" in text or "~~~" in text else [text]
-        parts[::2] = map(_strip_quoted_lines, parts[::2])
-        text = "".join(parts)
+        parts[::2] = map(_strip_quoted_lines, map(without_history, parts[::2]))
+        text = without_signature("".join(parts))
     return "" if is_blank(text) else text.strip()
 
 
@@ -78,18 +100,34 @@ def as_text(value: Any) -> str:
         return ""
     if isinstance(value, Number):
         return str(value) if value == value else ""
+    remedy = "Decode it first." if isinstance(value, bytes) else _JOIN_THE_PARTS
     raise TypeError(
-        f"A message must be a string or a missing value, not {type(value).__name__}. Decode bytes "
-        "first, and pass a list of messages one at a time."
+        f"A message must be a string or a missing value, not {type(value).__name__}. {remedy}"
     )
+
+
+def as_texts(cells: list[Any]) -> list[str]:
+    """`as_text` of each cell. An error names the row."""
+    texts = list(cells)
+    for row in [row for row, cell in enumerate(cells) if type(cell) is not str]:
+        try:
+            texts[row] = as_text(cells[row])
+        except TypeError as error:
+            raise TypeError(
+                f"The text in row {row} (counting from 0) is unusable. {error}"
+            ) from None
+    return texts
 
 
 def is_blank(text: Any) -> bool:
     """Whether `text` is missing, or only says that the message was deleted."""
-    return str(text or "").strip()[:30].lower() in _TOMBSTONES
+    text = str(text or "").strip()
+    return not text or _TOMBSTONE.fullmatch(text) is not None
 
 
 def _strip_quoted_lines(text: str) -> str:
+    if ">" not in text and "\n:" not in text and "\n|" not in text:
+        return text
     kept: list[str] = []
     introduced = set()  # markers that an attribution has shown to be quotes in this message
     doubtful_from = None  # where the lines since the last quoted one start, if all have a marker

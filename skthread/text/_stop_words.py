@@ -1,13 +1,22 @@
-"""Words that say nothing of a topic, and the languages that a corpus is written in."""
+"""Words that say nothing of a topic, by language."""
 
-from collections.abc import Iterable, Mapping
+import tomllib
+from collections.abc import Iterable
 from functools import cache
+from importlib.resources import files
 
+import numpy as np
+import scipy.sparse as sp
+import stopwordsiso
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+from skthread.text._pieces import as_code_points
 from skthread.text._tokens import words_in
 
-_TOPICAL = "bill computer cry fire interest mill system thick thin"
+_TOPICAL = """
+    amount bill bottom call computer cry describe detail empty fill fire front full interest mill
+    move name serious show side sincere system thick thin top
+"""
 _CONTRACTIONS = """
     aint arent cant couldnt couldve didnt doesnt dont hadnt hasnt havent hes im isnt itll ive lets
     shes shouldnt shouldve thats theres theyd theyll theyre theyve wasnt werent weve whats whos
@@ -18,15 +27,17 @@ _CONVERSATION = """
     exactly gets getting goes going gone got guess haha having hello hey hi hmm just know let like
     lol lot lots make makes making maybe mean need oh ok okay pretty probably quite really said say
     saying says shall somebody sure thank thanks thing things think tho thought use used using want
-    way went yeah yep yes
+    way went xd yeah yep yes
 """
 _ENGLISH = (ENGLISH_STOP_WORDS - set(_TOPICAL.split())).union(
     _CONTRACTIONS.split(), _CONVERSATION.split()
 )
 
-# A language is present if its stop words are this share of all tokens, and this varied.
-_LEAST_SHARE = 0.02
-_LEAST_DISTINCT = 20
+
+@cache
+def offered_languages() -> list[str]:
+    """The ISO 639-1 codes of the languages that have a list."""
+    return sorted(stopwordsiso.langs())
 
 
 @cache
@@ -34,40 +45,47 @@ def stop_words_of(language: str) -> frozenset[str]:
     """The stop words of the language with this ISO 639-1 code, spelt as our tokens are."""
     if language == "en":
         return _ENGLISH
-    import stopwordsiso
-
-    if not stopwordsiso.has_lang(language):
+    if language.lower() not in offered_languages():
         raise ValueError(
             f"There is no stop-word list for language={language!r}. Use 'auto', None or codes "
-            f"among {sorted(stopwordsiso.langs())}, or pass your own words as stop_words=."
+            f"among {offered_languages()}, or pass your own words as stop_words=."
         )
-    return as_tokens(stopwordsiso.stopwords(language))
+    lists, language = _lists(), language.lower()
+    if language in lists["function_words"]:
+        return as_tokens(lists["function_words"][language].split())
+    topical = as_tokens(lists["topical"].get(language, "").split())
+    return _ENGLISH if language == "en" else as_tokens(stopwordsiso.stopwords(language)) - topical
 
 
 def as_tokens(words: Iterable[str]) -> frozenset[str]:
     """`words` as the tokeniser spells them. A phrase doesn't make stop words of its parts."""
-    return frozenset(tokens[0] for tokens in map(words_in, words) if len(tokens) == 1)
+    spelt = ([token for piece in word.split() for token in words_in(piece)] for word in words)
+    return frozenset(tokens[0] for tokens in spelt if len(tokens) == 1)
 
 
-def detect_languages(frequencies: Mapping[str, int]) -> list[str]:
-    """English, which turns up on any forum, and each language that explains enough other tokens."""
-    import stopwordsiso
-
-    least = _LEAST_SHARE * sum(frequencies.values())
-    unexplained = frequencies.keys() - _ENGLISH
-    found = {code: unexplained & stopwordsiso.stopwords(code) for code in stopwordsiso.langs()}
-    del found["en"]
-    languages = ["en"]
-    while True:
-        n_tokens, best = max((_evidence(found[code], frequencies), code) for code in found)
-        if n_tokens <= least:
-            return languages
-        languages.append(best)
-        found = {code: words - found[best] for code, words in found.items()}
+def mark_stop_words(words: list[str], languages: list[str]) -> sp.csc_matrix:
+    """A matrix of `words` by `languages`, with a 1 for each stop word."""
+    lists = list(map(stop_words_of, languages))
+    anywhere = frozenset().union(*lists)
+    row_of = {word: row for row, word in enumerate(words) if word in anywhere}
+    rows = [{row_of[word] for word in row_of.keys() & listed} for listed in lists]
+    if "zh" in languages:
+        rows[languages.index("zh")].update(_with_particles(words))
+    offsets = np.cumsum([0, *map(len, rows)])
+    indices = np.array([row for found in rows for row in sorted(found)], np.int32)
+    return sp.csc_matrix((np.ones_like(indices), indices, offsets), (len(words), len(languages)))
 
 
-def _evidence(words: set[str], frequencies: Mapping[str, int]) -> int:
-    """The tokens of `words` but the top three: "die", "war" and "hat" don't make a text German."""
-    if len(words) < _LEAST_DISTINCT:
-        return 0
-    return sum(sorted(frequencies[word] for word in words)[:-3])
+def _with_particles(words: list[str]) -> list[int]:
+    """Chinese is read in pairs, and most pairs with a particle or a pronoun are no word at all."""
+    chinese = _lists()["chinese"]
+    particles = as_code_points("".join(chinese["particles"].split()))
+    pairs = np.array(words, "<U2").view("<u4").reshape(-1, 2)
+    spared = set(chinese["words"].split())
+    found = np.flatnonzero(np.isin(pairs, particles).any(axis=1)).tolist()
+    return [row for row in found if words[row] not in spared]
+
+
+@cache
+def _lists() -> dict[str, dict[str, str]]:
+    return tomllib.loads(files(__package__).joinpath("stop_words.toml").read_text("utf-8"))

@@ -1,33 +1,58 @@
-"""The words in a piece of text that holds no white space."""
+"""The words in pieces of text that hold no white space."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import chain, pairwise
 
+import numpy as np
 import regex
+import scipy.sparse as sp
 
-from skthread.text._markup import ENTITY, TAG
-from skthread.text._pieces import HAN, HIRAGANA, KATAKANA, THAI_LIKE, UNSPACED
+from skthread.text._markup import ENTITY
+from skthread.text._pieces import (
+    HAN,
+    HIRAGANA,
+    KATAKANA,
+    THAI_LIKE,
+    UNSPACED,
+    as_code_points,
+    is_han,
+    number_pieces,
+)
 
 _LONGEST_WORD = 40
 _APOSTROPHES = re.compile("[\u2018\u2019\u02bc\u00b4`]")
 _PUNCTUATION = "!\"'()*,.:;?"
 
-_REST_OF_ADDRESS = rf"[^\s{UNSPACED}\u3000-\u303f]*+"
+_REST_OF_ADDRESS = rf"[^\s|{UNSPACED}\u3000-\u303f]*+"
+# Each pattern starts at a mark, which lets the search skip from one to the next.
 _NOISE = re.compile(
-    rf"""(?:https?|ftp)://{_REST_OF_ADDRESS} | \bwww\.{_REST_OF_ADDRESS}
-      | \]\([^()\s]*+\)?                                        # the target of a Markdown link
-      | (?<![a-z0-9_.+-]) (?: [a-z0-9_.+-]*+ @ [a-z0-9_.-]++    # mail addresses and mentions
-                            | u/[a-z0-9_-]++
-                            | [a-z0-9-]++ (?:\.[a-z0-9-]++)++ (?<=[a-z]{{2}}) /{_REST_OF_ADDRESS} )
-      | (?<![a-z0-9]) </?[a-z_]++>                              # unknown tags and placeholders
-      | \.(?:com|org|edu|gov)\b
-      | \[(?:deleted|removed|email|phone|url|link)\]            # left by moderators and anonymisers
+    rf"""\]\([^()\s]*+\)?                                       # the target of a Markdown link
+      | <(?:[@\#!][^\s<>]*+>?|a?:\w++:\d++>)                    # Slack's and Discord's references
+      | <(?:/|(?<![a-z0-9]<))[a-z_]++/?> | <(?:br|p)/?>         # stray tags and placeholders
+      | :(?:(?<![a-z0-9:]:)|(?=[a-z]++_))[a-z0-9_+-]++:(?::[a-z0-9_+-]++:)*+(?![a-z0-9:])  # emoji
+      | \[(?:[a-z]{{0,5}}+[{HAN}]{{1,7}}+[a-z]{{0,3}}+          # emoticons, as on Weibo
+           | [a-z]{{2,5}}+(?=\][{HAN}\[]) | (?<=[{HAN}\]]\[)[a-z]{{2,5}}+
+           | deleted|removed|email|phone|url|link               # left by moderators and anonymisers
+          )\](?!\()
+      | 回[复覆]@[\w-]{{1,30}}+ | @(?<![a-z0-9]@)[\w-]{{1,30}}+(?:\.[a-z0-9_-]++)*+  # mentions
       | {ENTITY.pattern.replace("#", "[#]")}
     """,
     re.VERBOSE,
 )
+_ADDRESS = re.compile(
+    rf"""(?:https?|ftp):{_REST_OF_ADDRESS} | \bwww\.{_REST_OF_ADDRESS}
+      | (?<![a-z0-9_.+-]) (?: [a-z0-9_.+-]*+ @ [a-z0-9_.-]++    # mail addresses
+                            | u/[a-z0-9_-]++
+                            | [a-z0-9_.+-]++ (?:(?<=\.png)|(?<=\.jpg)|(?<=\.gif)|(?<=\.jpeg))
+                            | [a-z0-9-]++ (?:\.[a-z0-9-]++)++ (?<=[a-z]{{2}}) /{_REST_OF_ADDRESS} )
+      | \.(?:com|org|edu|gov)\b | \bmailto:
+    """,
+    re.VERBOSE,
+)
+_MAY_HOLD_ADDRESS = re.compile(r"[.:@/](?<=[a-z0-9_+-].)(?:(?<=[ps]:)|[a-z0-9_/-])")
 _ENCODED_DATA = re.compile(r"[!-`]{45,}+|[A-Za-z0-9+/=]{64,}+")  # uuencode and base64
 
 _LETTER = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]]"
@@ -43,25 +68,82 @@ _CLITICS = re.compile(
 )
 _READ_IN_PAIRS = re.compile(f"[{HAN}{HIRAGANA}{THAI_LIKE}]")
 _KANJI_OR_KATAKANA = re.compile(f"[{HAN}{KATAKANA}]")
-_HIRAGANA = re.compile(f"[{HIRAGANA}]+")
+_HIRAGANA = re.compile(f"[{HIRAGANA}]")
 _HAN = re.compile(f"[{HAN}]")
 # A letter with the vowels and marks that cannot stand without it.
 _CLUSTER = regex.compile(r"[\u0e40-\u0e44\u0ec0-\u0ec4]?.[\p{M}\u0e30\u0e32\u0e33\u0eb0\u0eb2]*")
 
 
 def words_in(piece: str) -> list[str]:
-    """The lower-case words of `piece`, without addresses, markup, numbers or clitics."""
+    """The lower-case words of `piece` in order, without addresses, markup, numbers or clitics."""
     word = piece.strip(_PUNCTUATION).lower()
     if word.isascii() and word.isalpha():
         return [word] if 1 < len(word) <= _LONGEST_WORD else []
-    if _ENCODED_DATA.fullmatch(piece):
-        return []
-    text = _normalise(piece)
-    if "<" in text:
-        text = TAG.sub(" ", text)
-    text = _NOISE.sub(" ", text)
-    if not text.isascii() and _KANJI_OR_KATAKANA.search(text):
-        text = _HIRAGANA.sub(" ", text)  # beside those, it writes mostly particles and endings
+    return _split(_without_noise(piece))
+
+
+def bare(piece: str) -> str:
+    """`piece` in lower case, without the punctuation around it."""
+    return _normalise(piece).strip(_PUNCTUATION)
+
+
+def count_words(pieces: list[str], literal: set[str]) -> tuple[list[str], sp.csr_matrix]:
+    """The distinct `words_in` these pieces, and a matrix of pieces by words.
+
+    A piece that is one of the `literal` words counts as it is. Chinese pieces are whole sentences
+    that seldom recur, so they are read in bulk.
+    """
+    is_chinese = np.fromiter(map(_is_chinese, pieces), bool, len(pieces))
+    order = np.argsort(is_chinese, kind="stable")
+    n_others = len(pieces) - int(is_chinese.sum())
+    ordered = [pieces[i] for i in order.tolist()]
+    points = as_code_points("\n".join(map(_without_noise, ordered[n_others:])))
+    han = is_han(points)
+    pairs, pair_codes, pair_rows = _pairs(points, han)
+    rests = _rests(points, han) if n_others < len(pieces) else []
+    others: Iterable[list[str]] = map(words_in, ordered[:n_others])
+    if literal:
+        others = ([bare(p)] if bare(p) in literal else words_in(p) for p in ordered[:n_others])
+    words = number_pieces(chain(others, map(cache(_split), rests), [pairs]))
+    n_plain = words.offsets[-2]
+    rows = np.r_[np.repeat(order, np.diff(words.offsets[:-1])), order[n_others + pair_rows]]
+    columns = np.r_[words.codes[:n_plain], words.codes[n_plain + pair_codes]]
+    shape = len(pieces), len(words.distinct)
+    return words.distinct, sp.csr_matrix((np.ones(len(rows), np.int32), (rows, columns)), shape)
+
+
+def _is_chinese(piece: str) -> bool:
+    return not piece.isascii() and _HAN.search(piece) is not None
+
+
+def _pairs(points: np.ndarray, han: np.ndarray) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The distinct pairs and lone characters; then the number and the line of each in `points`."""
+    follows, is_followed = np.r_[False, han[:-1]], np.r_[han[1:], False]
+    starts = np.flatnonzero(han & (is_followed | ~follows))
+    seconds = np.where(is_followed[starts], points[np.minimum(starts + 1, len(points) - 1)], 0)
+    keys, codes = np.unique(points[starts] | seconds.astype(np.uint64) << 32, return_inverse=True)
+    lines = np.cumsum(points == ord("\n"), dtype=np.int32)[starts]
+    return keys.astype("<u8").view("<U2").tolist(), codes, lines
+
+
+def _rests(points: np.ndarray, han: np.ndarray) -> list[str]:
+    """The lines of `points`, with a space for each run of Chinese characters."""
+    rest = np.where(han, ord(" "), points)[~(han & np.r_[False, han[:-1]])]
+    return rest.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass").split("\n")
+
+
+def _without_noise(piece: str) -> str:
+    if len(piece) > _LONGEST_WORD and _ENCODED_DATA.fullmatch(piece):
+        return ""
+    text = _NOISE.sub(" ", _normalise(piece))
+    if _MAY_HOLD_ADDRESS.search(text):
+        text = _ADDRESS.sub(" ", text)
+    if not text.isascii() and _HIRAGANA.search(text) and _KANJI_OR_KATAKANA.search(text):
+        return _HIRAGANA.sub(" ", text)  # beside those, it writes mostly particles and endings
+    return text
+
+
+def _split(text: str) -> list[str]:
     runs = (_ASCII_WORD if text.isascii() else _WORD).findall(text)
     return [word for run in runs for word in _words_in_run(run)]
 

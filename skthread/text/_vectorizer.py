@@ -1,9 +1,11 @@
 """Word counts with defaults that suit forums."""
 
+import re
 from collections.abc import Iterable
+from copy import copy
 from itertools import repeat
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,19 +13,36 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skthread.text._pieces import Pieces, check_documents, number_pieces
-from skthread.text._quotes import as_text
-from skthread.text._stop_words import as_tokens, detect_languages, stop_words_of
-from skthread.text._tokens import words_in
+from skthread.text._languages import Homographs, detect_languages, find_homographs
+from skthread.text._nicknames import find_nicknames
+from skthread.text._pieces import UNSPACED, Pieces, check_documents, number_pieces
+from skthread.text._quotes import as_texts
+from skthread.text._stop_words import as_tokens, mark_stop_words
+from skthread.text._tokens import bare, count_words, words_in
 
 _LEAST_SHARE_KEPT = 0.7
+
+
+class _Reading(NamedTuple):
+    """Messages as the pieces between their spaces, and the words of each distinct piece."""
+
+    pieces: Pieces
+    words: list[str]
+    in_pieces: sp.csr_matrix
+
+    def count(self) -> sp.csr_matrix:
+        """Messages by words."""
+        distinct, codes, offsets = self.pieces
+        shape = len(offsets) - 1, len(distinct)
+        return sp.csr_matrix((np.ones_like(codes), codes, offsets), shape) @ self.in_pieces
 
 
 class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Count the words of forum messages, in any script.
 
     Words are put in lower case. URLs, mail addresses, mentions, numbers, single letters,
-    contractions, stop words and rare words are dropped. Combining marks stay inside their words.
+    contractions, emoji codes, stop words, the nicknames of chat and rare words are dropped.
+    Combining marks stay inside their words.
     Chinese, Japanese and Thai are read as overlapping pairs of characters, with katakana words
     whole and kana endings dropped; for dictionary words, give ``CountVectorizer`` a tokenizer.
 
@@ -33,10 +52,12 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     ----------
     language : "auto", str, list of str or None, default="auto"
         Whose stop words to drop, as ISO 639-1 codes such as ``"de"`` or ``["ca", "es"]``.
-        ``"auto"`` takes English, and each language whose stop words are varied and frequent
-        in the training texts. Lists other than English come from the Stopwords ISO collection.
+        ``"auto"`` takes English, and each language that some of the training texts are in. It
+        still counts such a stop word where it is a word of another language: "fan" in English.
     stop_words : list of str, optional
-        More words to drop.
+        More words to drop. The words of a phrase are dropped where they stand together.
+    keep_words : list of str, optional
+        Words to count even if they are stop words, nicknames, rare, numbers or single letters.
     min_df : "auto" or int, default="auto"
         Drop words found in fewer messages than this. ``"auto"`` is the base-10 logarithm of the
         number of messages, rounded, or lower if that would lose over 30% of the tokens.
@@ -49,6 +70,8 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         The column of each word. Columns are in alphabetical order.
     languages_ : list of str
         The languages whose stop words were dropped.
+    stop_words_ : list of str
+        The words of the training texts that were dropped as stop words or as nicknames.
 
     Examples
     --------
@@ -59,16 +82,22 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     {'escola': 0, 'mar': 1, 'prop': 2}
     """
 
+    # For models that were stored without these.
+    keep_words: Iterable[str] | None = None
+    _homographs: Homographs | None = None
+
     def __init__(
         self,
         *,
         language: str | Iterable[str] | None = "auto",
         stop_words: Iterable[str] | None = None,
+        keep_words: Iterable[str] | None = None,
         min_df: int | str = "auto",
         max_features: int | None = 50_000,
     ) -> None:
         self.language = language
         self.stop_words = stop_words
+        self.keep_words = keep_words
         self.min_df = min_df
         self.max_features = max_features
 
@@ -80,15 +109,22 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     def fit_transform(self, raw_documents: Iterable[Any], y: Any = None) -> sp.csr_matrix:
         """Learn the vocabulary and return the counts, one row a message."""
         self._check_parameters()
-        pieces, words = _read(raw_documents)
-        counts = _count(pieces, words.codes, words.offsets, len(words.distinct))
-        totals = np.asarray(counts.sum(axis=0)).ravel()
-        languages = self._languages(dict(zip(words.distinct, totals.tolist(), strict=True)))
-        stop_words = as_tokens(self.stop_words if self.stop_words is not None else ())
-        stop_words = stop_words.union(*map(stop_words_of, languages))
-        order = sorted(range(len(totals)), key=words.distinct.__getitem__)
-        columns = np.array([i for i in order if words.distinct[i] not in stop_words], dtype=np.intp)
-        columns = columns[self._frequent(counts[:, columns], totals[columns])]
+        reading = self._read(raw_documents)
+        words, counts = reading.words, reading.count()
+        languages = self._languages(words, counts)
+        marks = mark_stop_words(words, languages)
+        is_kept = _among(words, self._kept())
+        is_named = _among(words, as_tokens(self._listed()[0]))
+        is_stop = is_named | (marks.getnnz(axis=1) > 0)
+        homographs = None
+        if isinstance(self.language, str) and self.language == "auto":
+            homographs = find_homographs(words, counts, marks, is_kept | is_named)
+        is_stop |= find_nicknames(reading.pieces, reading.in_pieces, is_stop)
+        if homographs is not None:
+            counts = homographs.apply(words, counts)
+            is_stop &= ~_among(words, homographs.words)
+        is_stop &= ~is_kept
+        columns = self._frequent(words, counts, ~is_stop, is_kept)
         if not len(columns):
             # "auto" always keeps some words, so it is never the cause.
             lower = "" if self.min_df == "auto" else " or a lower min_df"
@@ -97,19 +133,22 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
                 f"and rare words are dropped. Check that they hold text, or set "
                 f"language=None{lower}."
             )
-        self.languages_ = languages
-        self.vocabulary_ = {words.distinct[i]: column for column, i in enumerate(columns)}
+        self.languages_, self._homographs = languages, homographs
+        self.stop_words_ = sorted(words[i] for i in np.flatnonzero(is_stop).tolist())
+        self.vocabulary_ = {words[i]: column for column, i in enumerate(columns)}
         return counts[:, columns].sorted_indices()
 
     def transform(self, raw_documents: Iterable[Any]) -> sp.csr_matrix:
         """Count the known words of `raw_documents`, one row a message."""
         check_is_fitted(self)
-        pieces, words = _read(raw_documents)
-        column = np.fromiter(map(self.vocabulary_.get, words.distinct, repeat(-1)), np.int32)
-        columns = column[words.codes]
-        known = columns >= 0
-        offsets = np.concatenate([[0], np.cumsum(known)])[words.offsets]
-        return _count(pieces, columns[known], offsets, len(self.vocabulary_)).sorted_indices()
+        reading = self._read(raw_documents)
+        words, counts = reading.words, reading.count()
+        if self._homographs is not None:
+            counts = self._homographs.apply(words, counts)
+        column = np.fromiter(map(self.vocabulary_.get, words, repeat(-1)), np.int32, len(words))
+        known = counts[:, column >= 0]
+        cells = known.data, column[column >= 0][known.indices], known.indptr
+        return sp.csr_matrix(cells, (known.shape[0], len(self.vocabulary_))).sorted_indices()
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The word of each column."""
@@ -126,22 +165,48 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
                 f"stop_words takes a list of words, not {self.stop_words!r}. For a ready-made "
                 "list, set language= to a code such as 'en' or 'ca'."
             )
+        if isinstance(self.keep_words, str):
+            raise ValueError(f"keep_words takes a list of words, such as [{self.keep_words!r}].")
 
-    def _languages(self, frequencies: dict[str, int]) -> list[str]:
+    def _listed(self) -> tuple[list[str], list[str]]:
+        """The user's stop words, and their phrases."""
+        entries = [] if self.stop_words is None else list(self.stop_words)
+        phrases = {entry for entry in entries if len(entry.split()) > 1 or len(words_in(entry)) > 1}
+        return [entry for entry in entries if entry not in phrases], sorted(phrases)
+
+    def _kept(self) -> set[str]:
+        pieces = [] if self.keep_words is None else " ".join(self.keep_words).split()
+        return {word for piece in pieces for word in words_in(piece) or [bare(piece)]}
+
+    def _read(self, documents: Iterable[Any]) -> _Reading:
+        texts: Iterable[str] = as_texts(check_documents(documents))
+        if phrases := self._listed()[1]:
+            texts = map(_pattern_of(phrases).sub, repeat(" "), texts)
+        pieces = number_pieces(map(str.split, texts))
+        literal = {word for word in self._kept() if not words_in(word)}
+        return _Reading(pieces, *count_words(pieces.distinct, literal))
+
+    def _languages(self, words: list[str], counts: sp.csr_matrix) -> list[str]:
         if isinstance(self.language, str):
-            return detect_languages(frequencies) if self.language == "auto" else [self.language]
+            return detect_languages(words, counts) if self.language == "auto" else [self.language]
         return [] if self.language is None else list(self.language)
 
-    def _frequent(self, counts: sp.csr_matrix, totals: np.ndarray) -> np.ndarray:
-        n_messages = np.bincount(counts.indices, minlength=counts.shape[1])
+    def _frequent(
+        self, words: list[str], counts: sp.csr_matrix, is_allowed: np.ndarray, is_kept: np.ndarray
+    ) -> np.ndarray:
+        """The columns of the vocabulary, in alphabetical order."""
+        n_messages = np.bincount(counts.indices, minlength=len(words)) * is_allowed
         if isinstance(self.min_df, str):
-            least = round(np.log10(max(counts.shape[0], 1)))
+            totals = np.bincount(counts.indices, counts.data, len(words)) * is_allowed
+            least = max(round(np.log10(max(counts.shape[0], 1))), 1)
             while totals[n_messages >= least].sum() < _LEAST_SHARE_KEPT * totals.sum():
                 least -= 1
         else:
             least = self.min_df
-        commonest = np.argsort(-n_messages, kind="stable")[: self.max_features]
-        return np.sort(commonest[n_messages[commonest] >= least])
+        found = np.flatnonzero((n_messages >= least) | is_kept).tolist()
+        columns = np.array(sorted(found, key=words.__getitem__), dtype=np.intp)
+        commonest = np.lexsort((-n_messages[columns], ~is_kept[columns]))[: self.max_features]
+        return columns[np.sort(commonest)]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -150,18 +215,39 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         return tags
 
 
-def _read(documents: Iterable[Any]) -> tuple[Pieces, Pieces]:
-    """The pieces between each message's spaces, and the words of each distinct piece."""
-    pieces = number_pieces(map(str.split, map(as_text, check_documents(documents))))
-    return pieces, number_pieces(map(words_in, pieces.distinct))
+def languages_of(texts: list[str], vectorizer: Any) -> list[str]:
+    """The languages that `vectorizer`, or else the default one, would take for `texts`."""
+    ours = vectorizer if isinstance(vectorizer, ForumVectorizer) else ForumVectorizer()
+    ours._check_parameters()
+    reading = ours._read(texts)
+    return ours._languages(reading.words, reading.count())
 
 
-def _count(pieces: Pieces, columns: np.ndarray, offsets: np.ndarray, width: int) -> sp.csr_matrix:
-    """Messages by pieces, times pieces by words."""
-    in_messages = _occurrences(pieces.codes, pieces.offsets, len(pieces.distinct))
-    return in_messages @ _occurrences(columns, offsets, width)
+def count_tokens(texts: list[str], vectorizer: Any, languages: list[str]) -> np.ndarray:
+    """How many words of each text `vectorizer` would count if none were rare. It needs no fit."""
+    if hasattr(vectorizer, "steps"):
+        return count_tokens(texts, vectorizer.steps[0][1], languages)
+    if hasattr(vectorizer, "build_analyzer") and vectorizer.analyzer not in ("char", "char_wb"):
+        single_words = copy(vectorizer)
+        single_words.ngram_range = (1, 1)
+        return np.fromiter(map(len, map(single_words.build_analyzer(), texts)), int, len(texts))
+    ours = vectorizer if isinstance(vectorizer, ForumVectorizer) else ForumVectorizer()
+    reading = ours._read(texts)
+    is_counted = mark_stop_words(reading.words, languages).getnnz(axis=1) == 0
+    is_counted &= ~_among(reading.words, as_tokens(ours._listed()[0]))
+    return reading.count() @ (is_counted | _among(reading.words, ours._kept()))
 
 
-def _occurrences(columns: np.ndarray, offsets: np.ndarray, width: int) -> sp.csr_matrix:
-    ones = np.ones(len(columns), dtype=np.int32)
-    return sp.csr_matrix((ones, columns, offsets), shape=(len(offsets) - 1, width))
+def _among(words: list[str], chosen: Iterable[str]) -> np.ndarray:
+    if not (chosen := set(chosen)):
+        return np.zeros(len(words), bool)
+    return np.fromiter(map(chosen.__contains__, words), bool, len(words))
+
+
+def _pattern_of(phrases: list[str]) -> re.Pattern[str]:
+    """Matches each phrase as whole words, in any case and with spaces or hyphens between."""
+    spelt = (r"[\s-]++".join(map(re.escape, re.split(r"[\s-]+", p.strip()))) for p in phrases)
+    letter = rf"[^\W_{UNSPACED}]"
+    edge = rf"(?:(?<!{letter})|(?!{letter}))"
+    longest_first = "|".join(sorted(spelt, key=len, reverse=True))
+    return re.compile(f"{edge}(?:{longest_first}){edge}", re.IGNORECASE)

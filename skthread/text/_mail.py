@@ -1,0 +1,42 @@
+"""What mail programs put under a message: its signature, and the history of the exchange."""
+
+import re
+
+_FROM = (
+    "From|Von|De|Da|Van|Från|Fra|Od|Lähettäjä|Feladó|Kimden|Від|发件人|寄件者|差出人|\u041e\u0442"
+)
+_FIELD = r"[ *]{0,8}+[^\s:\uff1a>][^\n:\uff1a]{0,24}+[:\uff1a].*+(?:\n|\Z)"
+# A sender and at least two more fields, each of which may be wrapped, perhaps under a rule.
+_HEADERS = re.compile(
+    rf"^(?:[ ]{{0,8}}+[-_]{{4}}.{{0,80}}+\n{{1,2}}+)?[ *]{{0,8}}+(?:{_FROM})[ ?\xa0]?[:\uff1a].*+\n"
+    rf"(?:(?:.++\n)??{_FIELD}){{2,7}}+",
+    re.MULTILINE,
+)
+_DATE_OR_ADDRESS = re.compile(r"\d:\d\d|\w@\w|\w at \w++\.\w")
+_SENDER = re.compile(rf"\n[ *]{{0,8}}+(?:{_FROM})[ ?\xa0]?[:\uff1a]")
+# The standard's "-- ". Without its space it may be a rule in prose, so less must follow it.
+_SIGNATURE = re.compile(
+    r"\n--(?: \r?(?:\n\s*+[^\n]{1,200}+){1,20}+|\r?(?:\n(?!--)[^\n]{2,79}+){1,8}+)\s*+\Z"
+)
+
+
+def without_history(text: str) -> str:
+    """`text` less each block of mail headers, and the unmarked message that one introduces."""
+    if not _SENDER.search(f"\n{text}"):
+        return text
+    kept, start, has_own_text = [], 0, False
+    for headers in _HEADERS.finditer(text):
+        if not _DATE_OR_ADDRESS.search(headers[0]):
+            continue  # "From: Leeds", "To: York", "Fare: 9"
+        kept.append(text[start : headers.start()])
+        start = headers.end()
+        has_own_text = has_own_text or bool(kept[-1].strip())
+        if has_own_text and not text[start : start + 10].lstrip().startswith(">"):
+            return "".join(kept)
+    return "".join([*kept, text[start:]])
+
+
+def without_signature(text: str) -> str:
+    """`text` less the few closing lines under a signature's delimiter."""
+    found = _SIGNATURE.search(text)
+    return text[: found.start()] if found and text.count("```", found.start()) == 0 else text
