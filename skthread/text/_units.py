@@ -115,7 +115,7 @@ def _scan(
     for row in range(len(lengths)):
         opens, previous = OPENS_LINE | OPENS_SENTENCE, _SPACE
         for place in range(ends[row], ends[row + 1]):
-            kind = np.int64(kinds[points[place]])
+            kind = kinds[points[place]]
             if kind == _BREAK:
                 opens = OPENS_LINE | OPENS_SENTENCE
             elif kind != _SPACE:

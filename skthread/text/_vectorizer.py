@@ -30,7 +30,7 @@ class _Reading(NamedTuple):
     words: list[str]
     in_pieces: sp.csr_matrix
 
-    def count(self) -> sp.csr_matrix:
+    def in_messages(self) -> sp.csr_matrix:
         """Messages by words."""
         distinct, codes, offsets = self.pieces
         shape = len(offsets) - 1, len(distinct)
@@ -110,7 +110,7 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         """Learn the vocabulary and return the counts, one row a message."""
         self._check_parameters()
         reading = self._read(raw_documents)
-        words, counts = reading.words, reading.count()
+        words, counts = reading.words, reading.in_messages()
         languages = self._languages(words, counts)
         marks = mark_stop_words(words, languages)
         is_kept = _among(words, self._kept())
@@ -142,7 +142,7 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
         """Count the known words of `raw_documents`, one row a message."""
         check_is_fitted(self)
         reading = self._read(raw_documents)
-        words, counts = reading.words, reading.count()
+        words, counts = reading.words, reading.in_messages()
         if self._homographs is not None:
             counts = self._homographs.apply(words, counts)
         column = np.fromiter(map(self.vocabulary_.get, words, repeat(-1)), np.int32, len(words))
@@ -220,7 +220,7 @@ def languages_of(texts: list[str], vectorizer: Any) -> list[str]:
     ours = vectorizer if isinstance(vectorizer, ForumVectorizer) else ForumVectorizer()
     ours._check_parameters()
     reading = ours._read(texts)
-    return ours._languages(reading.words, reading.count())
+    return ours._languages(reading.words, reading.in_messages())
 
 
 def count_tokens(texts: list[str], vectorizer: Any, languages: list[str]) -> np.ndarray:
@@ -235,7 +235,7 @@ def count_tokens(texts: list[str], vectorizer: Any, languages: list[str]) -> np.
     reading = ours._read(texts)
     is_counted = mark_stop_words(reading.words, languages).getnnz(axis=1) == 0
     is_counted &= ~_among(reading.words, as_tokens(ours._listed()[0]))
-    return reading.count() @ (is_counted | _among(reading.words, ours._kept()))
+    return reading.in_messages() @ (is_counted | _among(reading.words, ours._kept()))
 
 
 def _among(words: list[str], chosen: Iterable[str]) -> np.ndarray:
