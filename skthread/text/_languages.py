@@ -11,7 +11,7 @@ from skthread.text._stop_words import mark_stop_words, offered_languages
 _LEAST_HITS, _LEAST_SHARE = 3, 0.08
 # A language is present if this share of the messages show it, with this many words that are
 # common in them: "die", "war" and "hat" don't make a corpus German.
-_LEAST_MESSAGES, _LEAST_DISTINCT, _COMMON = 0.002, 12, 0.02
+_LEAST_MESSAGES, _LEAST_DISTINCT, _COMMON = 0.001, 12, 0.02
 _N_SAMPLED = 20_000
 # A stop word is also a word of another language if this share of its uses are in that one's
 # messages, and several times the share that is usual, as messages do mix languages.

@@ -8,6 +8,7 @@ its time grows with the square of the depth.
 import html
 import re
 from functools import lru_cache
+from operator import itemgetter
 
 from selectolax.lexbor import LexborHTMLParser
 
@@ -33,6 +34,7 @@ _TOKEN = re.compile(
     re.IGNORECASE | re.ASCII | re.MULTILINE | re.VERBOSE,
 )
 _BREAK = re.compile(r"</?p>|<br ?/?>")
+_LINK = re.compile(r'<a href="[^"<]*+"(?: rel="[^"<]*+")?>([^<]*+)</a>')
 _ESCAPED_HTML = ("&lt;div", "&lt;p&gt;", "&lt;!--")
 # Hacker News leaves its paragraphs open, and its users quote by setting a whole one in italics.
 _ITALIC_PARAGRAPH = re.compile(r'(?:\A|<p>)\s*+"?<i>[^<]*+</i>"?\s*+(?=<p>)')
@@ -81,7 +83,8 @@ def _html_to_text(markup: str) -> str:
     if "<i>" in markup and "</p>" not in markup:
         markup = _ITALIC_PARAGRAPH.sub("", markup)
     if "`" not in markup and "~~~" not in markup:
-        markup = _BREAK.sub("\n", markup)  # most messages have no other tag, and skip the parser
+        markup = _BREAK.sub("\n", markup)  # most messages have no other tags, and skip the parser
+        markup = _LINK.sub(itemgetter(1), markup)
         if "<" not in markup:
             return markup
     # Entities are decoded afterwards, with or without tags.

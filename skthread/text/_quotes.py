@@ -10,11 +10,13 @@ from skthread.text._markup import FENCED_CODE, markup_to_text
 _TOMBSTONE = re.compile(
     r"""\[\s*+(?:(?:comment|message|post)\ )?(?:deleted|removed|flagged|dead|unavailable)
         (?:\s++(?:by|for|in|on|due|at)\b(?:[^\[\]]|\[[^\[\]]*+\])*+)?\s*+\]
-      | \(post\ (?:deleted|withdrawn)\ by\ [^()]*+\) | this\ message\ was\ deleted\.?""",
+      | \(post\ (?:deleted|withdrawn)\ by\ [^()]*+\) | this\ message\ was\ deleted\.?
+      | [转轉][发發]微博。?  # what Weibo puts in a repost with no comment
+    """,
     re.IGNORECASE | re.VERBOSE,
 )
 # A text with none of these, as most are, only needs trimming.
-_HOOK = re.compile(r"[<>&\[(\n\\@]|eleted")
+_HOOK = re.compile(r"[<>&\[(\n\\@博]|eleted")
 _SAVED_BREAK = re.compile(r"(?:\\r)?\\n")
 _OTHER_BACKSLASH = re.compile(r"\\(?![nrt])\w|\b[A-Za-z]:\\|[\s$]\\n[a-z]")  # paths and TeX
 _LONGEST_ATTRIBUTION = 250

@@ -26,6 +26,10 @@ _LONGEST_WORD = 40
 _APOSTROPHES = re.compile("[\u2018\u2019\u02bc\u00b4`]")
 _PUNCTUATION = "!\"'()*,.:;?"
 
+# Shortcuts for the commonest pieces: Latin, Greek and Cyrillic words, and links and numbers.
+_PLAIN_WORD = re.compile("[a-z\xdf-\u0131\u0141-\u0148\u014d-\u017e\u03ac-\u03ce\u0430-\u045f]++")
+_PLAIN_NOISE = re.compile(r"https?://[!-{]*+|[!-@]*+")
+
 _REST_OF_ADDRESS = rf"[^\s|{UNSPACED}\u3000-\u303f]*+"
 # Each pattern starts at a mark, which lets the search skip from one to the next.
 _NOISE = re.compile(
@@ -77,8 +81,10 @@ _CLUSTER = regex.compile(r"[\u0e40-\u0e44\u0ec0-\u0ec4]?.[\p{M}\u0e30\u0e32\u0e3
 def words_in(piece: str) -> list[str]:
     """The lower-case words of `piece` in order, without addresses, markup, numbers or clitics."""
     word = piece.strip(_PUNCTUATION).lower()
-    if word.isascii() and word.isalpha():
+    if word.isalpha() and (word.isascii() or _PLAIN_WORD.fullmatch(word)):
         return [word] if 1 < len(word) <= _LONGEST_WORD else []
+    if _PLAIN_NOISE.fullmatch(word):
+        return []
     return _split(_without_noise(piece))
 
 
