@@ -3,9 +3,12 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.pipeline import make_pipeline
 
-from skthread._forest import reply_links
-from skthread.text import _copies, strip_copied_runs
+from skthread._forest import Forest, reply_links
+from skthread._table.cleaning import Cleaner
+from skthread.text import ForumVectorizer, _copies, strip_copied_runs
 
 POST = "The night bus will stop running in June."
 
@@ -22,6 +25,30 @@ def test_wrapping_case_and_punctuation_do_not_hide_a_copy():
 def test_shorter_runs_stay():
     assert reply_to(POST, "The night bus will go on") == "The night bus will go on"
     assert reply_to(POST, "The night bus will go on", n=4) == "go on"
+
+
+@pytest.mark.parametrize(
+    "vectorizer",
+    [
+        ForumVectorizer(),
+        CountVectorizer(stop_words="english", ngram_range=(1, 2)),
+        make_pipeline(CountVectorizer(stop_words="english"), TfidfTransformer()),
+    ],
+)
+def test_a_run_is_five_counted_words(vectorizer):
+    post = "The cost of the night bus to the harbour doubled in June."
+    texts = [post, "I doubt the cost of the night bus to the harbour matters.", f"{post} Really?"]
+    forest = Forest.from_parents([-1, 0, 0])
+    cleaner, cleaned = Cleaner().fit(texts, forest, vectorizer)
+    assert cleaned.texts == [*texts[:2], "Really?"]
+    assert cleaner.apply(texts, forest, vectorizer).texts == cleaned.texts
+    assert strip_copied_runs(texts, forest.parent, vectorizer=vectorizer) == cleaned.texts
+
+
+def test_the_users_stop_words_do_not_count_towards_a_run():
+    post = "el precio de la luz en el barrio"
+    assert reply_to(post, post, vectorizer=CountVectorizer()) == ""
+    assert reply_to(post, post, vectorizer=ForumVectorizer(language="es")) == post
 
 
 def test_only_parents_and_grandparents_are_sources():

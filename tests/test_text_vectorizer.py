@@ -103,7 +103,7 @@ def test_counts_match_count_vectorizer_on_plain_words():
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.lists(st.text() | st.text("ab /'房租")))
+@given(st.lists(st.text() | st.text("ab /'房租[]@の\uff0c")))
 def test_property_counts_match_a_plain_loop(texts):
     texts = [*texts, "ferry"]
     vectorizer = ForumVectorizer(language=None, min_df=1)

@@ -41,6 +41,7 @@ _NOISE = re.compile(
            | [a-z]{{2,5}}+(?=\][{HAN}\[]) | (?<=[{HAN}\]]\[)[a-z]{{2,5}}+
            | deleted|removed|email|phone|url|link               # left by moderators and anonymisers
           )\](?!\()
+      | (?:'''|~~~)(?<=^...)[a-z+]{{1,12}}+$                    # the language of a block of code
       | 回[复覆]@[\w-]{{1,30}}+ | @(?<![a-z0-9]@)[\w-]{{1,30}}+(?:\.[a-z0-9_-]++)*+  # mentions
       | {ENTITY.pattern.replace("#", "[#]")}
     """,
@@ -81,6 +82,8 @@ _CLUSTER = regex.compile(r"[\u0e40-\u0e44\u0ec0-\u0ec4]?.[\p{M}\u0e30\u0e32\u0e3
 def words_in(piece: str) -> list[str]:
     """The lower-case words of `piece` in order, without addresses, markup, numbers or clitics."""
     word = piece.strip(_PUNCTUATION).lower()
+    if word in ("http", "https") and ":" in piece:  # a link that was cut short
+        return []
     if word.isalpha() and (word.isascii() or _PLAIN_WORD.fullmatch(word)):
         return [word] if 1 < len(word) <= _LONGEST_WORD else []
     if _PLAIN_NOISE.fullmatch(word):

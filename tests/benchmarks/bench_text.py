@@ -12,18 +12,20 @@ from _harness import make_parser, show, timed
 from sklearn.feature_extraction.text import CountVectorizer
 
 from skthread import reply_links
-from skthread.text import ForumVectorizer, strip_copied_runs, strip_quotes
+from skthread._forest import resolve_forest
+from skthread._table.cleaning import Cleaner
+from skthread.text import ForumVectorizer
 
 cpu_timed = partial(timed, clock=time.process_time)
 
 
-def measure(texts, links):
-    """CPU seconds of the bare vectorizer, then of each of our three steps."""
+def measure(texts, forest):
+    """CPU seconds of the bare vectorizer, and of all that ThreadTopicModel does to texts."""
     _, bare = cpu_timed(CountVectorizer().fit_transform, texts)
-    unquoted, quotes = cpu_timed(lambda: [strip_quotes(text) for text in texts])
-    cleaned, copies = cpu_timed(strip_copied_runs, unquoted, links)
-    _, tokens = cpu_timed(ForumVectorizer().fit_transform, cleaned)
-    return {"bare": bare, "quotes": quotes, "copies": copies, "tokens": tokens}
+    vectorizer = ForumVectorizer()
+    (cleaner, _), fit = cpu_timed(Cleaner().fit, texts, forest, vectorizer)
+    _, transform = cpu_timed(cleaner.apply, texts, forest, vectorizer)
+    return {"bare": bare, "fit": fit, "transform": transform}
 
 
 def main():
@@ -31,14 +33,15 @@ def main():
     add_table_arguments(parser, n_rows=60_000)
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    strip_copied_runs(["compile", "first"], [-1, 0])
+    measure(["compile these kernels before any timing"] * 2, resolve_forest([-1, 0], 2))
     results = {}
     for path in options.tables:
         table = read_table(path, options).head(options.rows)
-        texts, links = table["text"].tolist(), reply_links(table["id"], table["parent_id"])
-        best = pd.DataFrame([measure(texts, links) for _ in range(options.repeats)]).min()
-        ratio = best.drop("bare").sum() / best["bare"]
-        results[f"{path.stem} ({len(table):,})"] = {**best, "ours / bare": ratio}
+        texts = table["text"].tolist()
+        forest = resolve_forest(reply_links(table["id"], table["parent_id"]), len(texts))
+        best = pd.DataFrame([measure(texts, forest) for _ in range(options.repeats)]).min()
+        ratio = best["fit"] / best["bare"]
+        results[f"{path.stem} ({len(table):,})"] = {**best, "fit / bare": ratio}
     show(f"CPU seconds, best of {options.repeats}", results, 2)
 
 
