@@ -1,6 +1,7 @@
 """What the code in the README, the manual and the docstrings needs in order to run."""
 
 import json
+from importlib.util import find_spec
 
 import matplotlib.pyplot as plt
 import pytest
@@ -14,6 +15,8 @@ collect_ignore = ["doc/_build", "doc/auto_examples", "doc/generated", "doc/conf.
 @pytest.fixture(autouse=True)
 def _doctests_in_a_temporary_folder(request):
     if isinstance(request.node, pytest.DoctestItem):
+        if request.node.name == "bases.rst" and not all(map(find_spec, ("gensim", "tomotopy"))):
+            pytest.skip("These recipes need gensim and tomotopy.")
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
     yield
     plt.close("all")
