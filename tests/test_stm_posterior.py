@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -6,7 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
 
-from skthread._bases.stm.kernels import invert_curvatures, multiply_symmetric, share_words
+from skthread._bases.stm.kernels import share_words
+from skthread._bases.stm.matrices import add_matrices, invert_curvatures, multiply_symmetric
 from skthread._bases.stm.posterior import Block, Parameters, block_ranges, infer, tightest_bound
 
 
@@ -23,21 +26,24 @@ def settle(counts, model):
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)
-@given(st.integers(1, 9), st.integers(1, 20), st.integers(0, 99))
-def test_property_curvatures_are_inverted(n_topics, n_lanes, seed):
+@given(st.integers(1, 26), st.integers(1, 8), st.integers(0, 99))
+def test_property_curvatures_are_inverted(n_topics, n_used, seed):
     rng = np.random.default_rng(seed)
     precision = random_model(rng, n_topics).precision
-    mixes = np.ascontiguousarray(rng.dirichlet(np.full(n_topics, 0.3), n_lanes).T)
-    lengths = rng.choice([0.0, 0.5, 3.0, 1e5], n_lanes)
-    lower = np.full((n_topics, n_topics, n_lanes), np.nan)
+    mixes = np.ascontiguousarray(rng.dirichlet(np.full(n_topics, 0.3), 8).T)
+    lengths = rng.choice([0.0, 0.5, 3.0, 1e5], 8)
+    lower = np.full((n_topics + 1, n_topics + 1, 8), np.nan)
     pivots = invert_curvatures(precision, mixes, lengths, lower)
     products = multiply_symmetric(lower, mixes)
     for lane, mix in enumerate(mixes.T):
         curvature = precision + lengths[lane] * (np.diag(mix) - np.outer(mix, mix))
         inverse = np.linalg.inv(curvature)
-        assert_allclose(np.tril(lower[:, :, lane]), np.tril(inverse), atol=1e-8)
+        assert_allclose(np.tril(lower[:-1, :-1, lane]), np.tril(inverse), atol=1e-8)
         assert_allclose(products[:, lane], inverse @ mix, atol=1e-8)
         assert_allclose(pivots[:, lane].prod(), np.linalg.det(curvature), rtol=1e-7)
+    total = np.ones((n_topics, n_topics))
+    add_matrices(lower, n_used, total)
+    assert_allclose(total, 1 + np.tril(lower[:-1, :-1, :n_used].sum(axis=2)))
 
 
 @pytest.mark.parametrize("counted", [False, True])
@@ -61,6 +67,22 @@ def test_words_are_shared_as_in_a_plain_loop(counted):
     assert_allclose(found, expected)
     assert_allclose(by_row, shared.sum(axis=1))
     assert_allclose(by_word, shared.sum(axis=0) * counted)
+
+
+@pytest.mark.parametrize("n_topics", [4, 5, 8, 12])
+def test_an_update_does_not_depend_on_where_its_arrays_lie(n_topics):
+    rng = np.random.default_rng(0)
+    model, weights = random_model(rng, n_topics), rng.normal(size=(20, n_topics))
+    counts, clutter = sp.csr_array(rng.poisson(1.0, (20, 6)).astype(float)), []
+
+    def update(turn):
+        clutter.append(np.empty(turn % 40 + 1))  # moves what is allocated next
+        block = Block(counts, np.ones((20, 1)), weights.copy())
+        bound = block.update(model, np.zeros_like(model.word_counts)).bound
+        return bound, block.mixes.tobytes()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert {update(0), *pool.map(update, range(200))} == {update(1)}
 
 
 def test_bound_equals_its_definition_over_free_dimensions():

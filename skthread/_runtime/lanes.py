@@ -1,7 +1,8 @@
-"""Eight float32 values as one value inside a kernel.
+"""Eight floats as one value inside a kernel.
 
 LLVM does not vectorise a loop over 20 topics well, nor a running sum at all. These few operations
 name the vectors directly. They are plain LLVM IR, which compiles to AVX, SSE or NEON alike.
+`load`, `store` and arithmetic take float32 or float64; the rest are for float32.
 """
 
 import operator
@@ -47,21 +48,24 @@ def vectors_in(table: np.ndarray) -> tuple[int, ...]:
 
 
 class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Lanes({dtype})")
 
 
-_LANES = _LanesType()
+_LANES = _LanesType(types.float32)
 
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        number = manager.lookup(numba_type.dtype).get_value_type()
+        super().__init__(manager, numba_type, ir.VectorType(number, WIDTH))
 
 
 def _is_table(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+    is_array = isinstance(array, types.Array)
+    return is_array and isinstance(array.dtype, types.Float) and array.layout == "C"
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -72,7 +76,8 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         last = builder.add(offset, offset.type(WIDTH - 1))
         for position in (offset, last):
             cgutils.do_boundscheck(context, builder, position, table.nitems)
-    return builder.bitcast(builder.gep(table.data, [offset]), _VECTOR.as_pointer())
+    vector = context.get_value_type(_LanesType(signature.args[0].dtype))
+    return builder.bitcast(builder.gep(table.data, [offset]), vector.as_pointer())
 
 
 def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
@@ -88,7 +93,7 @@ def load(_: Any, table: Any, offset: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, signature, args), align=4)
 
-    return (_LANES(table, offset), build) if _is_table(table) else None
+    return (_LanesType(table.dtype)(table, offset), build) if _is_table(table) else None
 
 
 @intrinsic
@@ -99,7 +104,8 @@ def store(_: Any, table: Any, offset: Any, vector: Any) -> Any:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
         return context.get_dummy_value()
 
-    return (types.void(table, offset, _LANES), build) if _is_table(table) else None
+    fits = _is_table(table) and vector == _LanesType(table.dtype)
+    return (types.void(table, offset, vector), build) if fits else None
 
 
 @intrinsic
@@ -198,14 +204,14 @@ def _define(python_operator: Callable[..., Any], instruction: str) -> None:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             return getattr(builder, instruction)(*args, flags=_FLAGS)
 
-        return _LANES(_LANES, _LANES), build
+        return left(left, right), build
 
     @overload(python_operator)
     def choose(left: Any, right: Any) -> Any:
         def on_lanes(left: Any, right: Any) -> Any:
             return apply(left, right)
 
-        return on_lanes if left == right == _LANES else None
+        return on_lanes if isinstance(left, _LanesType) and left == right else None
 
 
 _define(operator.add, "fadd")

@@ -1,10 +1,29 @@
-"""The two halves of an E-step: sharing words among topics, and updating each message's Gaussian."""
+"""The two halves of an E-step: sharing words among topics, and updating each message's Gaussian.
+
+No loop here both adds up and stores. LLVM vectorises such a loop only if its arrays lie far enough
+apart in memory, so the order of the sum would depend on the allocator, and hence on the thread.
+"""
 
 import numpy as np
 
+from skthread._bases.stm.matrices import (
+    add_matrices,
+    invert_curvatures,
+    multiply_symmetric,
+    vector_table,
+)
 from skthread._runtime import kernel
+from skthread._runtime.lanes import WIDTH
 
 _LONGEST_STEP = 2.0  # in log odds
+
+
+@kernel
+def _sum(values: np.ndarray) -> float:
+    total = 0.0
+    for k in range(len(values)):
+        total += values[k]
+    return total
 
 
 @kernel
@@ -35,16 +54,14 @@ def share_words(
             weights[k] = mixes[row, k] * topic_scales[k]
         for entry in range(indptr[row], indptr[row + 1]):
             word, count = np.uint32(words[entry]), counts[entry]
-            total = 0.0
             for k in range(n_topics):
                 shares[k] = weights[k] * (word_counts[word, k] + prior)
-                total += shares[k]
             if counted:
-                own, total = min(count, 1.0) / total, 0.0
+                own = min(count, 1.0) / _sum(shares)
                 for k in range(n_topics):
                     others = word_counts[word, k] - own * shares[k]
                     shares[k] = weights[k] * ((others if others > 0.0 else 0.0) + prior)
-                    total += shares[k]
+            total = _sum(shares)
             log_likelihood += count * np.log(total)
             scale = count / total
             for k in range(n_topics):
@@ -55,58 +72,6 @@ def share_words(
     return log_likelihood
 
 
-# The kernels below take messages along the last axis. Their matrices are too small to vectorise
-# one by one, so each instruction works on the same cell of several.
-
-
-@kernel
-def invert_curvatures(
-    precision: np.ndarray, mixes: np.ndarray, lengths: np.ndarray, out: np.ndarray
-) -> np.ndarray:
-    """Fill the lower triangles of `out` with `inv(precision + length * (diag(mix) - mix mix'))`.
-
-    Uses the sweep operator, and returns its pivots, whose product is the determinant inverted.
-    """
-    n_topics, n_lanes = mixes.shape
-    for i in range(n_topics):
-        for j in range(i + 1):
-            cell, diagonal = precision[i, j], 1.0 if i == j else 0.0
-            for b in range(n_lanes):  # negated, as sweeping every pivot negates the inverse
-                out[i, j, b] = lengths[b] * mixes[i, b] * (mixes[j, b] - diagonal) - cell
-
-    pivots = np.empty((n_topics, n_lanes))
-    column, ratios = np.empty((n_topics, n_lanes)), np.empty((n_topics, n_lanes))
-    for k in range(n_topics):
-        for b in range(n_lanes):
-            pivots[k, b] = -out[k, k, b]
-        for i in range(n_topics):
-            high, low, diagonal = max(i, k), min(i, k), 1.0 if i == k else 0.0
-            for b in range(n_lanes):
-                # With -1 in the pivot's place and its line cleared, one update serves every cell.
-                column[i, b] = out[high, low, b] * (1.0 - diagonal) - diagonal
-                ratios[i, b] = column[i, b] / pivots[k, b]
-            for b in range(n_lanes):
-                out[high, low, b] = 0.0
-        for i in range(n_topics):
-            for j in range(i + 1):
-                for b in range(n_lanes):
-                    out[i, j, b] += column[i, b] * ratios[j, b]
-    return pivots
-
-
-@kernel
-def multiply_symmetric(lower: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Each symmetric matrix, given by its lower triangle, times its vector."""
-    n_topics, n_lanes = vectors.shape
-    products = np.zeros((n_topics, n_lanes))
-    for i in range(n_topics):
-        for j in range(n_topics):
-            high, low = max(i, j), min(i, j)
-            for b in range(n_lanes):
-                products[i, b] += lower[high, low, b] * vectors[j, b]
-    return products
-
-
 @kernel
 def update_gaussians(
     precision: np.ndarray,
@@ -115,7 +80,6 @@ def update_gaussians(
     residuals: np.ndarray,
     steps: np.ndarray,
     covariance_total: np.ndarray,
-    n_lanes: int,
 ) -> float:
     """Fit each row's Gaussian around its mix, and find the Newton step of its mean.
 
@@ -124,29 +88,28 @@ def update_gaussians(
     terms of the bound that need them.
     """
     n_rows, n_topics = mixes.shape
-    covariances = np.empty((n_topics, n_topics, n_lanes))
-    mix, pull = np.zeros((n_topics, n_lanes)), np.zeros((n_topics, n_lanes))
-    lengths, bound = np.empty(n_lanes), 0.0
-    for first in range(0, n_rows, n_lanes):
-        n_used = min(n_lanes, n_rows - first)
-        for b in range(n_lanes):
-            row, length = first + min(b, n_used - 1), 0.0  # spare lanes repeat the last row
+    covariances = vector_table(n_topics + 1, n_topics + 1)
+    mix, pull = np.zeros((n_topics, WIDTH)), np.zeros((n_topics, WIDTH))
+    lengths, lifts, bound = np.empty(WIDTH), np.empty(n_topics), 0.0
+    for first in range(0, n_rows, WIDTH):
+        n_used = min(WIDTH, n_rows - first)
+        for b in range(WIDTH):
+            row = first + min(b, n_used - 1)  # spare lanes repeat the last row
+            lengths[b] = _sum(topic_counts[row])
             for k in range(n_topics):
                 mix[k, b] = mixes[row, k]
-                length += topic_counts[row, k]
-            lengths[b] = length
         pivots = invert_curvatures(precision, mix, lengths, covariances)
         tilts = multiply_symmetric(covariances, mix)
 
         for b in range(n_used):
             row, length = first + b, lengths[b]
-            mean = centre = 0.0
             for k in range(n_topics):
-                lift = 0.5 * covariances[k, k, b] - tilts[k, b]
-                residuals[row, k] -= lift
-                mean += residuals[row, k] / n_topics
+                lifts[k] = 0.5 * covariances[k, k, b] - tilts[k, b]
+                residuals[row, k] -= lifts[k]
+            mean, centre = _sum(residuals[row]) / n_topics, 0.0
+            for k in range(n_topics):
                 centre += mix[k, b] * residuals[row, k]
-                bound += (length * mix[k, b] - topic_counts[row, k]) * lift
+                bound += (length * mix[k, b] - topic_counts[row, k]) * lifts[k]
                 bound -= 0.5 * np.log(pivots[k, b])
             for k in range(n_topics):
                 curved = residuals[row, k] - centre - 1.0
@@ -157,11 +120,7 @@ def update_gaussians(
         for i in range(n_topics):
             for b in range(n_used):
                 steps[first + b, i] = targets[i, b] - residuals[first + b, i]
-            for j in range(i + 1):
-                total = 0.0
-                for b in range(n_used):
-                    total += covariances[i, j, b]
-                covariance_total[i, j] += total
+        add_matrices(covariances, n_used, covariance_total)
     return bound
 
 
@@ -193,12 +152,12 @@ def softmax_rows(weights: np.ndarray) -> np.ndarray:
     n_rows, n_topics = weights.shape
     mixes = np.empty((n_rows, n_topics))
     for row in range(n_rows):
-        top, total = weights[row, 0], 0.0
+        top = weights[row, 0]
         for k in range(n_topics):
             top = max(top, weights[row, k])
         for k in range(n_topics):
             mixes[row, k] = np.exp(weights[row, k] - top)
-            total += mixes[row, k]
+        total = _sum(mixes[row])
         shift = top + np.log(total)
         for k in range(n_topics):
             mixes[row, k] /= total

@@ -20,8 +20,9 @@ import scipy.sparse as sp
 
 from skthread._bases.stm.kernels import pace_steps, share_words, softmax_rows, update_gaussians
 from skthread._runtime import split_evenly
+from skthread._runtime.lanes import WIDTH
 
-_BLOCK_WORK = 2e7  # multiply-adds: some milliseconds
+_BLOCK_WORK = 1e8  # multiply-adds: some milliseconds
 _MAX_STEPS = 200
 _TIGHTENING_STEPS = 10
 _TOLERANCE = 1e-3  # of a full step, summed over the mix
@@ -97,9 +98,8 @@ class Block:
         residuals = self.log_mixes - prior_means
         steps, covariance_total = np.empty_like(residuals), np.zeros((n_topics, n_topics))
         bound = update_gaussians(
-            model.precision, self.mixes, topic_counts, residuals, steps, covariance_total,
-            _n_lanes(n_topics),
-        )  # fmt: skip
+            model.precision, self.mixes, topic_counts, residuals, steps, covariance_total
+        )
         bound += 0.5 * n_rows * model.log_det_precision
         bound -= 0.5 * np.sum(model.precision * (residuals.T @ residuals))
 
@@ -151,12 +151,7 @@ def tightest_bound(block: Block, model: Parameters) -> float:
 
 def block_ranges(counts: sp.csr_array, n_topics: int) -> list[tuple[int, int]]:
     """Ranges of rows that are each quick to update. They depend on the data alone."""
-    row_work = n_topics**3 / 2 + 100.0 * n_topics
-    work = counts.indptr * (10.0 * n_topics) + np.arange(len(counts.indptr)) * row_work
-    block_work = max(_BLOCK_WORK, _n_lanes(n_topics) * row_work)
+    row_work = n_topics**3 / 2 + 500.0 * n_topics
+    work = counts.indptr * (50.0 * n_topics) + np.arange(len(counts.indptr)) * row_work
+    block_work = max(_BLOCK_WORK, WIDTH * row_work)
     return split_evenly(work, int(work[-1] // block_work) + 1)
-
-
-def _n_lanes(n_topics: int) -> int:
-    """How many covariances to invert at once: enough to vectorise, few enough to stay in cache."""
-    return 64 if n_topics <= 48 else 16
