@@ -135,7 +135,12 @@ def test_slack(tmp_path, pack):
         {"ts": "3.000100", "subtype": "tombstone", "text": "This message was deleted."},
         {"ts": "4.000100", **upload, "file": {"initial_comment": {"comment": "Logs"}}},
     ]
-    reply = {"ts": "9.000100", "thread_ts": "3.000100", "text": "Why?", "reactions": [{"count": 2}]}
+    reply = {
+        "ts": "9.000100",
+        "thread_ts": "3.000100",
+        "text": "Why?",
+        "reactions": [{"count": "2"}],
+    }
     save(folder / "ops" / "2024-05-01.json", first, indent=4)
     save(folder / "ops" / "2024-05-02.json", [reply, reply | {"subtype": "thread_broadcast"}])
     save(folder / "ops" / "2024-05-03.json", [])
@@ -158,7 +163,7 @@ def test_discourse(tmp_path):
     stream = [
         post(1, "<p>No login</p>", created_at="1970-01-01T00:01:00.500Z"),
         post(2, "Old", updated_at="2020-01-01T00:00:00Z"),
-        post(3, "Same", reply_to_post_number=2, actions_summary=[{"id": 2, "count": 4}]),
+        post(3, "Same", reply_to_post_number=2.0, actions_summary=[{"id": 2, "count": 4}]),
         post(4, "This topic was closed.", post_type=3),
         post(5, "Off topic", updated_at="2020-01-01T00:00:00Z"),
     ]
@@ -223,6 +228,8 @@ def test_a_fault_inside_an_array_is_located(tmp_path):
         read_reddit(save(tmp_path / "c", [comment("a"), {"id": "b"}]))
     with pytest.raises(ValueError, match="line 5"):
         read_reddit(save(tmp_path / "c", b'[\n\n{"id": "a",\n\n"title": oops}\n]'))
+    with pytest.raises(ValueError, match="line 5"):
+        read_reddit([save(tmp_path / "good", comment("a")), tmp_path / "c"], skip_bad_lines=True)
 
 
 @pytest.mark.parametrize("pack", [lambda folder: folder, zipped])

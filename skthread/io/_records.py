@@ -44,12 +44,10 @@ def read_records(
     """
     decoder = msgspec.json.Decoder(kind)
 
-    def complain(place: str, error: Exception, content: object) -> None:
-        on_error(
-            BadRecordError(
-                f"{file}, {place}: not {description} ({error}). It starts with "
-                f"{str(content)[:60]}. The file must be JSON, in UTF-8."
-            )
+    def fault(place: str, error: Exception, content: object) -> BadRecordError:
+        return BadRecordError(
+            f"{file}, {place}: not {description} ({error}). It starts with "
+            f"{str(content)[:60]}. The file must be JSON, in UTF-8."
         )
 
     for number, piece in _pieces(file, description):
@@ -64,30 +62,31 @@ def read_records(
             values = _parse(piece)
         except ValueError as error:
             offset = _line_of(error, piece)
-            complain(f"line {number + offset}", error, piece.split(b"\n")[offset][:60])
+            lines = piece.rstrip().split(b"\n")
+            report = on_error if len(lines) == 1 else _refuse  # or a whole file would be skipped
+            report(fault(f"line {number + offset}", error, lines[offset][:60]))
             continue
         entries = list(_entries(values, unwrap))
         for position, entry in enumerate(entries, 1):
             try:
-                yield msgspec.convert(entry, kind)
+                yield msgspec.convert(entry, kind, strict=False)
             except ValueError as error:
                 within = f", entry {position}" if len(entries) > 1 else ""
-                complain(f"line {number}{within}", error, entry)
+                on_error(fault(f"line {number}{within}", error, entry))
 
 
 def _pieces(file: File, description: str) -> Iterable[tuple[int, bytes]]:
     """The lines of a file with one value a line; or all of any other file, as one piece."""
     lines = numbered_lines(file)
     filled = ((number, line) for number, line in lines if line.strip(_PADDING))
-    head = list(islice(filled, 3))
+    head = list(islice(filled, 10))
     if not head:
         raise ValueError(f"{file} is empty: expected {description}.")
-    # In JSON that is laid out over lines, none of the first lines is a whole value, unless it is
-    # the only entry of an array. Three lines are tried because a dump's first may be broken.
-    if not _is_whole(head[0][1]) and (
-        head[0][1].lstrip().startswith(b"[")
-        or not any(line.startswith((b"{", b"\0")) and _is_whole(line) for _, line in head)
-    ):
+    # In an object that is laid out over lines, none of the first lines is a whole object. Several
+    # are tried because a dump's first may be broken.
+    opening = head[0][1].lstrip()[:1]
+    has_records = any(line.startswith((b"{", b"\0")) and _is_whole(line) for _, line in head)
+    if (opening == b"[" or (opening == b"{" and not has_records)) and not _is_whole(head[0][1]):
         lines.close()
         return [(1, b"".join(line for _, line in numbered_lines(file)))]
     return chain(head, filled)
