@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp, softmax
+from threadpoolctl import threadpool_limits
 
+from skthread import StructuralTopicModel
 from skthread._bases.stm.kernels import share_words
 from skthread._bases.stm.matrices import add_matrices, invert_curvatures, multiply_symmetric
 from skthread._bases.stm.posterior import Block, Parameters, block_ranges, infer, tightest_bound
@@ -83,6 +85,16 @@ def test_an_update_does_not_depend_on_where_its_arrays_lie(n_topics):
 
     with ThreadPoolExecutor(4) as pool:
         assert {update(0), *pool.map(update, range(200))} == {update(1)}
+
+
+def test_the_number_of_blas_threads_changes_only_the_rounding():
+    rng = np.random.default_rng(0)
+    X, covariates, mixes = rng.poisson(1.0, (1500, 30)), rng.normal(size=(1500, 40)), []
+    for n_threads in (1, 2):
+        with threadpool_limits(n_threads):
+            model = StructuralTopicModel(20, n_restarts=1, random_state=0)
+            mixes.append(model.fit_transform(X, prevalence=covariates))
+    assert_allclose(*mixes, rtol=0, atol=1e-8)
 
 
 def test_bound_equals_its_definition_over_free_dimensions():

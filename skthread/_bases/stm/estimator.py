@@ -50,6 +50,7 @@ class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         times in a row.
     n_jobs : int, optional
         Cores for the restarts, then for the messages within each. Results do not depend on it.
+        On a joblib backend of processes, which have fewer BLAS threads, mixes agree to 1e-8.
     random_state : int or RandomState, optional
         Seeds the starts.
     verbose : int, default=0
