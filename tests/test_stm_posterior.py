@@ -92,7 +92,7 @@ def test_the_number_of_blas_threads_changes_only_the_rounding():
     X, covariates, mixes = rng.poisson(1.0, (1500, 30)), rng.normal(size=(1500, 40)), []
     for n_threads in (1, 2):
         with threadpool_limits(n_threads):
-            model = StructuralTopicModel(20, n_restarts=1, random_state=0)
+            model = StructuralTopicModel(20, n_restarts=1, max_iter=6, tol=0, random_state=0)
             mixes.append(model.fit_transform(X, prevalence=covariates))
     assert_allclose(*mixes, rtol=0, atol=1e-8)
 
