@@ -13,6 +13,9 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 # Enough for reductions to vectorise, while NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+# Unless it is inlined, a kernel that another calls has two copies, optimised apart: its own runs
+# after compiling and its caller's after loading the cache, and their sums may differ.
+_OPTIONS: Any = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "forceinline": True}
 _PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(
     r"^ *(?:from|import) skthread\.([\w.]+)(?: import (\([^)]*|.*))?", re.MULTILINE
@@ -27,7 +30,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return _refusal(function)
-    compiled: Any = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    compiled: Any = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError, OSError):  # no writable folder or no source: compile each time
         compiled._cache = _Cache(function)
     return compiled
