@@ -5,16 +5,16 @@ from skthread._bases.gibbs import GibbsLDA
 from skthread._bases.stm import StructuralTopicModel
 from skthread._calibration.holdout import Sample
 from skthread._calibration.results import Effect, Replicate
+from skthread._comparison import compare_fits
 from skthread._forest import reply_links
+from skthread._loading import load
+from skthread._storage import unpickle as unpickle
+from skthread._summary.cautions import SmallSampleWarning
+from skthread._summary.summary import Summary
 from skthread._table import ThreadTopicModel
-from skthread._transformer import (
-    SmallSampleWarning,
-    Summary,
-    ThreadSmoothingTransformer,
-    compare_fits,
-)
+from skthread._transformer import ThreadSmoothingTransformer
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Effect",
@@ -30,6 +30,7 @@ __all__ = [
     "datasets",
     "distributed",
     "io",
+    "load",
     "model_selection",
     "plot",
     "reply_links",

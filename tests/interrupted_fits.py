@@ -30,7 +30,7 @@ BRIEF = GibbsLDA(20, max_iter=8)
 FITS = {
     "gibbs": (ENDLESS, "sampler.py"),
     "stm": (StructuralTopicModel(20, max_iter=10**6, tol=0), "sampler.py"),
-    "refine": (ThreadSmoothingTransformer(BRIEF, refine=True), "refine.py"),
+    "refine": (ThreadSmoothingTransformer(BRIEF, refine=True), "refiner.py"),
     "refit": (ThreadSmoothingTransformer(ENDLESS, n_refit=3), "sampler.py"),
     "calibration": (ThreadSmoothingTransformer(BRIEF, switch=True, **WIDE), "search.py"),
     "semantic": (

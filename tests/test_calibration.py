@@ -18,9 +18,10 @@ from skthread._calibration.choice import Chooser
 from skthread._calibration.holdout import HoldoutSettings, hold_out
 from skthread._calibration.placebos import other_comment_as_post
 from skthread._forest import resolve_forest
-from skthread._smoothing.contexts import Terms
+from skthread._messages import Messages
 from skthread._smoothing.conversation import Conversation
 from skthread._smoothing.formula import Formula
+from skthread._smoothing.terms import Terms
 from skthread.datasets import make_threads
 
 FORMULA = Formula(("parent", "thread", "corpus"))
@@ -29,12 +30,12 @@ FORMULA = Formula(("parent", "thread", "corpus"))
 def prepare(forum, n_draws=40):
     rng, forest = np.random.default_rng(0), resolve_forest(forum.links, None)
     counts = sp.csr_array(forum.counts, dtype=float)
-    holdout = hold_out(counts, forest, HoldoutSettings(0.5, 0.5, 5), rng)
+    holdout = hold_out(Messages(counts, forest), HoldoutSettings(0.5, 0.5, 5), rng)
     base = KnownTopics(forum.topics, floor=0.02).fit(None)
-    topics = TopicFit(base.transform(holdout.kept), forum.topics)
-    conversation = Conversation.read(holdout.kept, forest, topics, None)
+    topics = TopicFit(base.transform(holdout.kept.counts), forum.topics)
+    conversation = Conversation.closed(holdout.kept, topics, None)
     resampler = Resampler.draw(holdout, n_draws, rng)
-    return Chooser(conversation, holdout, resampler, np.full(len(holdout.rows), -1), 0)
+    return Chooser(conversation, holdout, resampler)
 
 
 def direct_likelihood(chooser):
@@ -93,7 +94,7 @@ def test_only_leaves_lose_words_and_no_thread_is_on_both_sides(forum):
     holdout = prepare(forum).holdout
     lengths = forum.counts.sum(axis=1)
     is_leaf = ~np.isin(np.arange(len(lengths)), forum.parents)
-    assert_array_equal(lengths - holdout.kept.sum(axis=1), lengths // 2 * is_leaf)
+    assert_array_equal(lengths - holdout.kept.lengths, lengths // 2 * is_leaf)
     validates, threads = holdout.is_validation[holdout.block], forum.threads[holdout.rows]
     assert len(set(threads[validates])) == len(set(threads[~validates])) == 30
     assert set(threads[validates]).isdisjoint(threads[~validates])
@@ -128,7 +129,7 @@ def test_the_stand_in_for_the_post_is_another_whole_comment_of_the_thread(forum)
     terms = Terms(chooser.conversation, chooser.holdout.rows, ("parent", "op", "thread"))
     placebo = other_comment_as_post(terms, np.random.default_rng(0))
     rows = terms.rows[placebo.moved]
-    stand_in, root = placebo.fake.post[rows], placebo.true.post[rows]
+    stand_in, root = placebo.fake.kin.post[rows], placebo.true.kin.post[rows]
     assert len(rows) > 200
     assert_array_equal(forum.threads[stand_in], forum.threads[rows])
     assert (forum.parents[root] == -1).all()

@@ -393,7 +393,7 @@ def test_roots_marked_zero_or_root_are_roots_in_every_partition(model_of_posts, 
     assert_same_mixes(found, model_of_posts, table)
 
 
-def test_replies_to_a_dropped_row_zero_stay_orphans(model_of_posts):
+def test_replies_to_a_dropped_row_zero_are_read_as_on_the_whole_table(model_of_posts):
     table = TABLE[(TABLE.id != 0) & (TABLE.thread_id < 2)]
     table = table.drop(table.index[table.parent_id.eq(0).fillna(False)][1:])
     parts = [part for _, part in table.groupby("thread_id")]

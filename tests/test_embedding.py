@@ -7,14 +7,18 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skthread._smoothing import embedding
-from skthread._smoothing.embedding import Embedder, fingerprints
+from skthread._semantic import embedding
+from skthread._semantic.embedding import Embedder, fingerprints, join_words
 
 WORDS = ["ant", "bee", "cow"]
 
 
 def csr(rows):
     return sp.csr_array(np.array(rows, dtype=float))
+
+
+def texts(rows):
+    return join_words(csr(rows), np.array(WORDS))
 
 
 def count_words(texts):
@@ -46,30 +50,31 @@ def test_fingerprints_ignore_storage():
 
 def test_each_distinct_text_is_encoded_once(monkeypatch):
     monkeypatch.setattr(embedding, "_TEXTS_PER_CALL", 1)
-    embedder = Embedder(encoder := Recorder(), WORDS)
-    assert embedder.embed(csr([[0, 0, 0]])).shape == (1, 0)
-    vectors = embedder.embed(csr([[3, 4, 0], [0, 0, 0], [0, 0, 2], [3, 4, 0]]))
+    embedder = Embedder(encoder := Recorder())
+    assert embedder.embed(texts([[0, 0, 0]])).shape == (1, 0)
+    vectors = embedder.embed(texts([[3, 4, 0], [0, 0, 0], [0, 0, 2], [3, 4, 0]]))
     assert vectors.dtype == np.float32
     assert_allclose(vectors, [[0.6, 0.8, 0], [0, 0, 0], [0, 0, 1], [0.6, 0.8, 0]])
-    assert_allclose(embedder.embed(csr([[0, 0, 2], [1, 0, 0]])), [[0, 0, 1], [1, 0, 0]])
-    assert_array_equal(embedder.embed(csr([[0, 0, 0]])), [[0, 0, 0]])
+    assert_allclose(embedder.embed(texts([[0, 0, 2], [1, 0, 0]])), [[0, 0, 1], [1, 0, 0]])
+    assert_array_equal(embedder.embed(texts([[0, 0, 0]])), [[0, 0, 0]])
     assert sorted(encoder.texts) == ["ant", "ant ant ant bee bee bee bee", "cow cow"]
 
 
 def test_threads_share_one_cache():
-    embedder = Embedder(encoder := Recorder(), WORDS)
+    embedder = Embedder(encoder := Recorder())
     blocks = np.random.default_rng(0).integers(1, 6, (16, 50, 3))
     with ThreadPoolExecutor(4) as pool:
-        vectors = list(pool.map(embedder.embed, map(csr, blocks)))
+        vectors = list(pool.map(embedder.embed, map(texts, blocks)))
     assert_allclose(vectors, blocks / np.linalg.norm(blocks, axis=2, keepdims=True), rtol=1e-6)
     assert len(encoder.texts) == len(set(encoder.texts))
 
 
-def test_a_pickle_works_and_holds_no_text():
-    embedder = Embedder(count_words, WORDS)
-    vectors = embedder.embed(csr([[1, 1, 0]]))
-    assert b"ant bee" not in pickle.dumps(embedder)
-    assert_array_equal(pickle.loads(pickle.dumps(embedder)).embed(csr([[1, 1, 0]])), vectors)
+def test_a_copy_for_another_process_keeps_what_was_encoded():
+    embedder = Embedder(Recorder())
+    vectors = embedder.embed(["ant bee"])
+    copy = pickle.loads(pickle.dumps(embedder))
+    assert_array_equal(copy.embed(["ant bee"]), vectors)
+    assert copy._encoder.texts == ["ant bee"]
 
 
 @pytest.mark.parametrize(
@@ -86,22 +91,18 @@ def test_a_pickle_works_and_holds_no_text():
 )
 def test_bad_output(output, message):
     with pytest.raises(ValueError, match=message):
-        Embedder(lambda texts: output, WORDS).embed(csr([[1, 0, 0], [0, 1, 0]]))
+        Embedder(lambda texts: output).embed(texts([[1, 0, 0], [0, 1, 0]]))
 
 
 def test_a_changing_dimension_is_refused_and_spoils_nothing():
-    embedder = Embedder(lambda texts: np.ones((len(texts), len(texts))), WORDS)
-    embedder.embed(csr([[1, 0, 0]]))
+    embedder = Embedder(lambda texts: np.ones((len(texts), len(texts))))
+    embedder.embed(texts([[1, 0, 0]]))
     with pytest.raises(ValueError, match="gave 1 and then 2"):
-        embedder.embed(csr([[2, 0, 0], [3, 0, 0]]))
-    assert_array_equal(embedder.embed(csr([[2, 0, 0]])), [[1]])
+        embedder.embed(texts([[2, 0, 0], [3, 0, 0]]))
+    assert_array_equal(embedder.embed(texts([[2, 0, 0]])), [[1]])
 
 
 def test_bad_arguments():
-    for encoder in ("all-MiniLM-L6-v2", None, Recorder):
+    for encoder in (None, Recorder):
         with pytest.raises(TypeError, match="encoder must be"):
-            Embedder(encoder, WORDS)
-    with pytest.raises(ValueError, match="vocabulary must list"):
-        Embedder(count_words, {"ant": 0})
-    with pytest.raises(ValueError, match="3 words, but X has 2"):
-        Embedder(count_words, WORDS).embed(csr([[1, 1]]))
+            Embedder(encoder)

@@ -48,6 +48,10 @@ def contexts_by_hand(row, mixes, lengths, parents, alpha):
             mean = sum(w * mixes[other] for w, other in above) / sum(w for w, _ in above)
             found.append((alpha["ancestors"], mean))
             named.update(other for _, other in above)
+    siblings = [i for i in range(len(parents)) if chain and parents[i] == chain[0] and i != row]
+    if "siblings" in alpha and lengths[siblings].sum():
+        found.append((alpha["siblings"], np.average(mixes[siblings], 0, lengths[siblings])))
+        named.update(siblings)
     rest = [i for i in range(len(parents)) if lineage(i, parents)[1] == thread and i not in named]
     if "thread" in alpha and sum(lengths[i] for i in rest):
         mean = sum(lengths[i] * mixes[i] for i in rest) / sum(lengths[i] for i in rest)
@@ -95,7 +99,7 @@ def test_property_parent_and_thread_give_threadtms_formula(data, parent, thread)
 @given(
     messy_forests(),
     st.dictionaries(
-        st.sampled_from(["parent", "thread", "corpus", "op", "ancestors"]),
+        st.sampled_from(["parent", "thread", "corpus", "op", "ancestors", "siblings"]),
         pseudo_counts,
         min_size=1,
     ),

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import gammaln
 
 from skthread import GibbsLDA
-from skthread._bases.gibbs import Messages, Priors, Sampler
+from skthread._bases.gibbs import Documents, Priors, Sampler
 from skthread._bases.gibbs.sweep import BATCH, sweep, sweep_tables
 from skthread._runtime import Workers
 from skthread._runtime.lanes import padded, padded_zeros, vectors_in
@@ -52,7 +52,7 @@ def test_the_chain_visits_states_as_the_enumerated_posterior_says():
     visits = np.zeros((4, 3))
     with Workers(1) as workers:
         priors, rng = Priors(np.array(alpha), beta), np.random.default_rng(0)
-        sampler = Sampler(Messages(counts), priors, rng=rng, workers=workers)
+        sampler = Sampler(Documents(counts), priors, rng=rng, workers=workers)
         for _ in range(5000):
             sampler.burn_in(4)
             in_first = sampler.state().mixes[:, 0] * (np.array([3, 2]) + sum(alpha)) - alpha[0]

@@ -1,5 +1,7 @@
 """Held-out words reach nothing that is scored on them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -8,7 +10,8 @@ from numpy.testing import assert_array_equal
 from sklearn.utils import Bunch
 
 from skthread._bases.completion import hide_half
-from skthread._transformer import fitted, fitting
+from skthread._transformer import estimator, job
+from skthread._transformer import model as fitted
 
 EVERYTHING = ("parent", "op", "ancestors", "thread", "semantic", "corpus")
 
@@ -33,38 +36,42 @@ def spy(monkeypatch, module, name):
 def test_other_held_out_words_change_no_mix_in_calibration(forum, monkeypatch, refine):
     options = {"contexts": EVERYTHING, "encoder": bag_encoder, "vocabulary": forum.vocabulary}
     options |= {"refine": refine, "n_bootstrap": 0, "n_placebo": 0}
-    holdouts, calibrations = (spy(monkeypatch, fitting, name) for name in ("hold_out", "calibrate"))
+    holdouts, calibrations = (spy(monkeypatch, job, name) for name in ("hold_out", "calibrate"))
     first = fit(forum, **options)
-    holdout, draw_holdout = holdouts[0][1], fitting.hold_out
-    changed = other_words(forum.counts - holdout.kept)
+    holdout, draw_holdout = holdouts[0][1], job.hold_out
+    changed = other_words(forum.counts - holdout.kept.counts)
 
-    def same_mask(counts, *args):
-        drawn = draw_holdout(counts, *args)
-        return type(drawn)(**vars(drawn) | {"kept": holdout.kept, "hidden": changed[drawn.rows]})
+    def same_mask(*args):
+        drawn = draw_holdout(*args)
+        kept = replace(drawn.kept, counts=holdout.kept.counts)
+        return replace(drawn, kept=kept, hidden=changed[drawn.rows])
 
-    monkeypatch.setattr(fitting, "hold_out", same_mask)
-    second = fit(Bunch(**forum | {"counts": holdout.kept + changed}), **options)
+    monkeypatch.setattr(job, "hold_out", same_mask)
+    second = fit(Bunch(**forum | {"counts": holdout.kept.counts + changed}), **options)
     assert second.completion_.estimate != first.completion_.estimate
     for position in range(1 + refine):
         before, after = (call[0][position].conversation for call in calibrations)
         assert_array_equal(before.fit.mixes, after.fit.mixes)
         assert_array_equal(before.fit.topics, after.fit.topics)
-        assert_array_equal(before.lengths, after.lengths)
-        assert_array_equal(before.embeddings, after.embeddings)
-        assert_array_equal(before.background.mix, after.background.mix)
-        assert_array_equal(before.background.pool.mixes, after.background.pool.mixes)
+        assert_array_equal(before.messages.lengths, after.messages.lengths)
+        assert_array_equal(before.messages.vectors, after.messages.vectors)
+        assert_array_equal(before.corpus.mixes, after.corpus.mixes)
+        assert_array_equal(*(np.sort(each.corpus.pool.mixes, 0) for each in (before, after)))
 
 
 @pytest.mark.parametrize("options", [{}, {"refine": True, "switch": True}])
 def test_other_held_out_words_change_no_mix_in_score(forum, monkeypatch, options):
     model = fit(forum, n_bootstrap=0, **options)
-    masks, scored = (spy(monkeypatch, fitted, name) for name in ("hide_half", "log_likelihood"))
+    masks, scored = (
+        spy(monkeypatch, estimator, "hide_half"),
+        spy(monkeypatch, fitted, "token_probabilities"),
+    )
     before = model.score(forum.counts, parents=forum.links)
     kept, hidden = masks[0][1]
-    monkeypatch.setattr(fitted, "hide_half", lambda *_: (kept, other_words(hidden)))
+    monkeypatch.setattr(estimator, "hide_half", lambda *_: (kept, other_words(hidden)))
     assert model.score(kept + other_words(hidden), parents=forum.links) < before
-    assert_array_equal(scored[1][0][1], scored[3][0][1])
-    assert_array_equal(scored[1][0][1], model.transform(kept, parents=forum.links))
+    assert_array_equal(scored[0][0][1], scored[1][0][1])
+    assert_array_equal(scored[0][0][1], model.transform(kept, parents=forum.links))
 
 
 def test_score_is_the_gain_over_the_unigram_model(forum):
@@ -99,17 +106,17 @@ def test_no_held_out_word_reaches_the_encoder(forum, monkeypatch):
         texts.extend(batch)
         return bag_encoder(batch)
 
-    holdouts, calibrate = spy(monkeypatch, fitting, "hold_out"), fitting.calibrate
+    holdouts, calibrate = spy(monkeypatch, job, "hold_out"), job.calibrate
 
     def calibrate_and_look(*args, **kwargs):
         result = calibrate(*args, **kwargs)
         seen_by_calibration.extend(" ".join(texts).split())
         return result
 
-    monkeypatch.setattr(fitting, "calibrate", calibrate_and_look)
+    monkeypatch.setattr(job, "calibrate", calibrate_and_look)
     options = {"contexts": ("parent", "semantic"), "encoder": encoder, "vocabulary": words}
     fit(Bunch(**forum | {"counts": counts}), refine=True, n_bootstrap=0, **options)
-    is_kept = holdouts[0][1].kept.sum(axis=0) > 0
+    is_kept = holdouts[0][1].kept.counts.sum(axis=0) > 0
     assert np.count_nonzero(~is_kept) > 500
     assert set(seen_by_calibration) == set(words[is_kept])
     assert len(texts) == len(set(texts))

@@ -233,7 +233,7 @@ def test_property_any_slice_keeps_true_parents_and_threads(data, spell):
 
 @pytest.mark.parametrize("marker", [0, 0.0, "0", "0.0", "root", "ROOT"])
 @pytest.mark.parametrize("ids", [[1, 2, 3, 4], ["a", "b", "c", "d"]])
-def test_zero_or_root_marks_the_roots_of_a_table_with_no_others(marker, ids):
+def test_zero_or_root_marks_the_roots(marker, ids):
     forest = forest_of(ids, [marker, marker, ids[0], "gone"])
     assert forest.root.tolist() == [0, 1, 0, -1]
     assert forest.is_orphan.tolist() == [False, False, False, True]
@@ -242,7 +242,7 @@ def test_zero_or_root_marks_the_roots_of_a_table_with_no_others(marker, ids):
 @pytest.mark.parametrize(
     ("ids", "parent_ids", "threads", "orphans"),
     [
-        ([1, 2, 3], [0, 0, None], [0, 0, 1], [0, 1]),
+        ([1, 2, 3], [9, 9, None], [0, 0, 1], [0, 1]),
         ([0, 1, 2], [9, 0, 0], [0, 0, 0], [0]),
         (["a", "b", "c"], ["t3_x", "t3_x", "t1_a"], [0, 0, 0], [0, 1]),
         (["a", "b"], ["t3_0", "t3_0"], [0, 0], [0, 1]),

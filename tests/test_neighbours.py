@@ -1,13 +1,10 @@
-import pickle
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.preprocessing import normalize
 
-from skthread._smoothing import neighbours
-from skthread._smoothing.neighbours import NeighbourPool
+from skthread._semantic import neighbours
+from skthread._semantic.neighbours import NeighbourPool
 
 
 def make_rows(n_rows, dimension=8):
@@ -56,18 +53,9 @@ def test_the_pool_keeps_distinct_long_rows_and_never_gets_tiny():
     assert (pool.min_tokens, len(pool)) == (7, 60)
 
 
-@pytest.mark.parametrize("dimension", [32, 33])
-def test_the_approximate_index(dimension, monkeypatch):
-    pytest.importorskip("faiss")
-    monkeypatch.setattr(neighbours, "MIN_APPROXIMATE_POOL", 4000)
-    rows = make_rows(6000, dimension)
-    pool, queries, barred = NeighbourPool.build(*rows), rows[0][:1100], rows[1][:1100, None]
-    assert pool.index is not None
-    mixes, exact = (p.mean_mix(queries, barred)[0] for p in (pool, replace(pool, index=None)))
-    assert np.isclose(mixes, exact, atol=1e-5).all(axis=1).mean() > 0.95
-    for same in (pickle.loads(pickle.dumps(pool)), NeighbourPool.build(*rows)):
-        assert_array_equal(same.mean_mix(queries, barred)[0], mixes)
-    assert_allclose(pool.mean_mix(queries[5:8], barred[5:8])[0], mixes[5:8], atol=1e-6)
-    monkeypatch.setattr(neighbours, "find_spec", lambda name: None)
-    assert_array_equal(pool.mean_mix(queries, barred)[0], exact)
-    assert NeighbourPool.build(*rows).index is None
+def test_a_large_pool_is_a_sample_that_does_not_depend_on_the_order(monkeypatch):
+    monkeypatch.setattr(neighbours, "MAX_POOL", 100)
+    rows = make_rows(300)
+    pool, reversed_pool = (NeighbourPool.build(*(x[::step] for x in rows)) for step in (1, -1))
+    assert len(pool) == 100
+    assert_array_equal(pool.embeddings, reversed_pool.embeddings)

@@ -9,9 +9,11 @@ from sklearn.decomposition import NMF, LatentDirichletAllocation
 from skthread import GibbsLDA, ThreadSmoothingTransformer
 from skthread._bases.gibbs import Priors
 from skthread._forest import resolve_forest
+from skthread._messages import Messages
+from skthread._refinement import refiner
+from skthread._refinement.tree_prior import ThreadedDocuments
 from skthread._runtime.lanes import padded
-from skthread._smoothing import refine
-from skthread._smoothing.tree_prior import ThreadedMessages
+from skthread._smoothing.relations import half_weights
 from skthread.datasets import make_threads
 
 
@@ -19,11 +21,12 @@ from skthread.datasets import make_threads
 @given(messy_forests())
 def test_property_the_prior_is_the_scaled_sum_of_each_kind_of_relative(data):
     counts, parents = sp.csr_array(data[0], dtype=float), data[1]
-    messages = ThreadedMessages(counts, resolve_forest(links_of(parents), len(parents)))
+    forest = resolve_forest(links_of(parents), len(parents))
+    messages = ThreadedDocuments(Messages(counts, forest), half_weights())
     by_topic = messages.counts.toarray().reshape(-1, 3, 4).sum(axis=2)
     priors = Priors(np.array([0.1, 0.2, 0.3]), 0.1, np.array([1.0, 2.0, 3.0, 4.0, 5.0]))
     table = messages.prior(0, len(parents)).table(padded(by_topic), priors)
-    parent, everyone = messages.parent, set(range(len(parents)))
+    parent, everyone = forest.take(forest.order).parent, set(range(len(parents)))
     for row in everyone:
         above = {parent[row]} - {-1}
         kinds = [above, {parent[other] for other in above} - {-1}]
@@ -96,7 +99,7 @@ def test_one_huge_thread_keeps_its_topics():
 
 
 def test_a_search_on_a_sample_of_the_pools_still_finds_the_topics(terse, monkeypatch):
-    monkeypatch.setattr(refine, "_MAX_POOLED_TOKENS", 2500)
+    monkeypatch.setattr(refiner, "_MAX_POOLED_TOKENS", 2500)
     model = fit(terse[0], refine=True)
     order = match_topics(model.components_, terse[0].topics)
     assert np.abs(model.components_[order] - terse[0].topics).sum(axis=1).max() / 2 < 0.2

@@ -7,8 +7,8 @@ from forums import KnownTopics, bag_encoder, fit
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skthread import ThreadSmoothingTransformer
-from skthread._smoothing.embedding import fingerprints
-from skthread._smoothing.neighbours import NeighbourPool
+from skthread._semantic.embedding import fingerprints
+from skthread._semantic.neighbours import NeighbourPool
 from skthread.datasets import make_threads
 
 

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from skthread import StructuralTopicModel
 from skthread._bases.stm.kernels import share_words
 from skthread._bases.stm.matrices import add_matrices, invert_curvatures, multiply_symmetric
-from skthread._bases.stm.posterior import Block, Parameters, block_ranges, infer, tightest_bound
+from skthread._bases.stm.posterior import Block, Parameters, block_ranges, infer
 
 
 def random_model(rng, n_topics, n_words=6, variance=1.0):
@@ -128,7 +128,8 @@ def test_two_topics_agree_with_quadrature(words):
 
     block = settle([words], model)
     assert_allclose(block.mixes[0], joint @ mixes / joint.sum(), atol=0.02)
-    assert -1e-9 < np.log(joint.sum()) - tightest_bound(block, model) < 0.15
+    bound = [block.update(model).bound for _ in range(11)][-1]
+    assert -1e-9 < np.log(joint.sum()) - bound < 0.15
 
 
 @pytest.mark.parametrize("variance", [0.01, 3, 30])

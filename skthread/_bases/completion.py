@@ -10,6 +10,9 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 from skthread._runtime import kernel
 from skthread._runtime.random import next_state
 
+# Limits as multiples of what 95% of the messages stay under, and their least values.
+_LENGTH_LIMIT, _REPEAT_LIMIT, _WEIGHT_LIMIT = (8, 200), (3, 10), (2, 25)
+
 
 def row_lengths(counts: sp.csr_array) -> np.ndarray:
     """The number of tokens in each row."""
@@ -29,16 +32,45 @@ def hide_tokens(
 def hide_half(
     counts: sp.csr_array, eligible: np.ndarray | bool = True, row_weights: Any = None
 ) -> tuple[sp.csr_array, sp.csr_array]:
-    """The kept and hidden counts of a `score`, which depend on the data alone."""
+    """The kept and the weighted hidden counts of a `score`, which depend on the data alone."""
     whole = _with_values(counts, np.ceil(counts.data))
     lengths = row_lengths(whole)
     n_hidden = np.maximum(lengths // 2, lengths > 0) * eligible
     kept, hidden = hide_tokens(whole, n_hidden, np.random.default_rng(0))
+    weights = outlier_weights(n_hidden)
     if row_weights is not None:
-        weights = column_or_1d(check_array(row_weights, ensure_2d=False, ensure_non_negative=True))
-        check_consistent_length(weights, lengths)
-        hidden.data *= np.repeat(weights, np.diff(hidden.indptr))
-    return kept, hidden
+        given = column_or_1d(check_array(row_weights, ensure_2d=False, ensure_non_negative=True))
+        check_consistent_length(given, lengths)
+        weights = weights * given
+    return kept, weigh_rows(hidden, weights)
+
+
+def trim_outliers(counts: sp.csr_array) -> sp.csr_array:
+    """`counts` with a pasted log or a chant cut down to a long message; itself if there is none."""
+    has_words = np.diff(counts.indptr) > 0
+    if not has_words.any():
+        return counts
+    repeats = np.maximum.reduceat(counts.data, counts.indptr[:-1][has_words])
+    most_tokens = _limit(row_lengths(counts), *_LENGTH_LIMIT)
+    if repeats.max() > (most_repeats := _limit(repeats, *_REPEAT_LIMIT)):
+        counts = _with_values(counts, np.minimum(counts.data, most_repeats))
+    excess = np.maximum(row_lengths(counts) - most_tokens, 0)
+    return hide_tokens(counts, excess, np.random.default_rng(0))[0] if excess.any() else counts
+
+
+def outlier_weights(n_hidden: np.ndarray) -> np.ndarray:
+    """A weight for each row's hidden tokens: 1, or less where they would outweigh many rows'."""
+    return np.minimum(_limit(n_hidden, *_WEIGHT_LIMIT) / np.maximum(n_hidden, 1e-12), 1)
+
+
+def weigh_rows(counts: sp.csr_array, weights: np.ndarray) -> sp.csr_array:
+    """Each row times its weight."""
+    return _with_values(counts, counts.data * np.repeat(weights, np.diff(counts.indptr)))
+
+
+def _limit(sizes: np.ndarray, multiple: int, least: int) -> float:
+    usual = np.quantile(sizes[sizes > 0], 0.95, method="lower") if sizes.any() else 0
+    return max(np.ceil(multiple * usual), least)
 
 
 def token_probabilities(

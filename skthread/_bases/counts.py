@@ -1,5 +1,6 @@
 """The one form in which kernels see a document-term matrix."""
 
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -42,48 +43,22 @@ def _check_shape(shape: tuple[int, int], name: str) -> None:
 
 
 def _check_structure(X: Any) -> None:
-    """scipy trusts the indices when it converts a matrix, and its own check changes the matrix."""
-    if not _is_well_formed(X):
+    """scipy trusts the indices when it converts a matrix, and its own checks change the matrix."""
+    try:
+        if X.format == "lil":
+            if list(map(len, X.rows)) != list(map(len, X.data)):
+                raise ValueError("its rows do not match its values")
+            X.tocsr().check_format()
+        elif hasattr(X, "check_format"):
+            copy(X).check_format()
+            if (X.indptr[:-1] > X.indptr[1:]).any():  # which scipy lets pass if the last is 0
+                raise ValueError("its index pointers fall")
+        elif X.format != "dok":
+            type(X)((X.data, X.coords if X.format == "coo" else X.offsets), shape=X.shape)
+    except ValueError as error:
         raise ValueError(
-            f"X is a malformed {X.format.upper()} matrix: its indices are out of range for its "
-            f"shape {X.shape}, or do not match its values. Check the code that built it."
-        )
-
-
-def _is_well_formed(X: Any) -> bool:
-    n_rows, n_columns = X.shape
-    match X.format:
-        case "csr":
-            return _is_compressed(X, n_rows, n_columns)
-        case "csc":
-            return _is_compressed(X, n_columns, n_rows)
-        case "bsr":
-            return _is_compressed(X, n_rows // X.blocksize[0], n_columns // X.blocksize[1])
-        case "coo":
-            is_aligned = X.row.shape == X.col.shape == X.data.shape
-            return is_aligned and _is_below(X.row, n_rows) and _is_below(X.col, n_columns)
-        case "lil":
-            lengths = list(map(len, X.rows))
-            is_aligned = len(lengths) == n_rows and lengths == list(map(len, X.data))
-            return is_aligned and _is_below(X.tocsr().indices, n_columns)
-        case "dia":
-            return len(X.offsets) == len(X.data)
-    return True  # a DOK matrix is checked as scipy converts it
-
-
-def _is_compressed(X: Any, n_lines: int, line_length: int) -> bool:
-    offsets = X.indptr
-    return (
-        offsets.shape == (n_lines + 1,)
-        and offsets[0] == 0
-        and (offsets[:-1] <= offsets[1:]).all()
-        and offsets[-1] <= len(X.indices) == len(X.data)
-        and _is_below(X.indices[: offsets[-1]], line_length)
-    )
-
-
-def _is_below(indices: np.ndarray, size: int) -> bool:
-    return not indices.size or bool(0 <= indices.min() <= indices.max() < size)
+            f"X is a malformed {X.format.upper()} matrix: {error}. Check the code that built it."
+        ) from None
 
 
 def _check_size(counts: sp.csr_array, name: str) -> None:

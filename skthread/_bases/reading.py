@@ -7,7 +7,8 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import NMF, MiniBatchNMF
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
+
+from skthread._runtime.estimators import steps_of
 
 _FLOOR = 1e-3  # of a uniform topic, mixed into topics with zeros
 _ALL_BUT_ZERO = 1e-14  # multiplicative updates approach zero without reaching it
@@ -20,35 +21,36 @@ class TopicFit(NamedTuple):
     topics: np.ndarray
 
 
-def steps_of(base: BaseEstimator) -> list[BaseEstimator]:
-    """The estimators that `base` runs, through any pipelines and freezing. The model is last."""
-    if isinstance(base, FrozenEstimator):
-        return steps_of(base.estimator)
-    if isinstance(base, Pipeline):
-        active = [step for _, step in base.steps if step not in (None, "passthrough")]
-        return [inner for step in active for inner in steps_of(step)]
-    return [base]
+def topic_model_in(base: BaseEstimator) -> BaseEstimator:
+    """The estimator that has the topics, through any pipelines and freezing."""
+    last = steps_of(base)[-1]
+    return topic_model_in(last.estimator) if isinstance(last, FrozenEstimator) else last
 
 
-def read_topics(base: BaseEstimator, n_words: int) -> np.ndarray:
-    """The topics of a fitted base, with no zeros."""
-    topics = _normalise(_components(base, n_words))
-    return topics if topics.min() > _ALL_BUT_ZERO else (1 - _FLOOR) * topics + _FLOOR / n_words
+def read_topics(base: BaseEstimator, n_words: int) -> tuple[np.ndarray, np.ndarray]:
+    """The topics of a fitted base, with no zeros and laid out by word; and their sizes."""
+    components = _components(base, n_words)
+    topics = _normalise(components)
+    if topics.min() <= _ALL_BUT_ZERO:
+        topics = (1 - _FLOOR) * topics + _FLOOR / n_words
+    return np.asfortranarray(topics), components.sum(axis=1)
 
 
-def read_mixes(base: BaseEstimator, X: Any, params: dict[str, Any]) -> np.ndarray:
-    """The mixes that a fitted base gives to the rows of `X`."""
-    model, components = steps_of(base)[-1], _components(base, X.shape[1])
+def read_mixes(
+    base: BaseEstimator, X: Any, params: dict[str, Any], sizes: np.ndarray
+) -> np.ndarray:
+    """The mixes that a fitted base, whose topics have these `sizes`, gives to the rows of `X`."""
+    model = topic_model_in(base)
     output = base.transform(X, **params)
     weights = check_weights(output, f"{type(model).__name__}.transform")
-    if weights.shape != (X.shape[0], len(components)):
+    if weights.shape != (X.shape[0], len(sizes)):
         raise ValueError(
             f"{type(model).__name__}.transform returned shape {weights.shape}. A base must return "
-            f"one weight for each row and topic: {(X.shape[0], len(components))}."
+            f"one weight for each row and topic: {(X.shape[0], len(sizes))}."
         )
     is_factorisation = isinstance(model, NMF | MiniBatchNMF) or not _sums_to_one(weights)
     # In a factorisation, a topic's share of the tokens depends on the size of both factors.
-    return _normalise(weights * components.sum(axis=1) if is_factorisation else weights)
+    return _normalise(weights * sizes if is_factorisation else weights)
 
 
 def check_weights(table: Any, name: str) -> np.ndarray:
@@ -69,7 +71,7 @@ def as_mixes(table: Any) -> np.ndarray:
 
 
 def _components(base: BaseEstimator, n_words: int) -> np.ndarray:
-    model = steps_of(base)[-1]
+    model = topic_model_in(base)
     name = type(model).__name__
     if not hasattr(model, "components_"):
         raise TypeError(

@@ -9,10 +9,10 @@ from skthread._calibration.bootstrap import Resampler
 from skthread._calibration.holdout import Holdout
 from skthread._calibration.likelihood import Likelihood
 from skthread._calibration.search import Pull, maximise, unpack
-from skthread._smoothing.contexts import Roles, Terms
 from skthread._smoothing.conversation import Conversation
 from skthread._smoothing.formula import Formula
-from skthread._smoothing.smoother import Smoother
+from skthread._smoothing.terms import Roles, Terms
+from skthread._smoothing.weights import Weights
 
 _NEGLIGIBLE_GAIN = 0.0025  # nats per token
 _SPREAD_RANGE = (0.15, 3.0)  # of communities around the shared point, in search coordinates
@@ -24,7 +24,8 @@ class Choice:
 
     `values` runs over communities (the shared values last), draws and parameters. `tested` runs
     over draws, and `by_row` over the held-out rows, at the estimate. `idle` marks the draws that
-    borrow from no context but the corpus.
+    borrow from no context but the corpus. `shares` has the parent's share in each draw, before the
+    draws are stretched.
     """
 
     formula: Formula
@@ -32,12 +33,13 @@ class Choice:
     tested: np.ndarray
     by_row: np.ndarray
     idle: np.ndarray
+    shares: np.ndarray
     coverage: dict[str, float]  # the share of held-out rows that have each context
 
     @property
-    def smoother(self) -> Smoother:
+    def weights(self) -> Weights:
         """The formula at the estimate."""
-        return Smoother(self.formula, self.values[:, 0].copy())
+        return Weights(self.formula, self.values[:, 0].copy())
 
     def with_fallback(self, plain: "Choice", resampler: Resampler) -> "Choice":
         """This choice, or else `plain`, a corpus-only one, where it borrows to no purpose.
@@ -53,23 +55,28 @@ class Choice:
             price = len(names) - len(plain.formula.parameters) + resampler.validation_error(gains)
             net = resampler.validation_total(gains - _NEGLIGIBLE_GAIN * resampler.n_hidden)
             idle[0] |= net[0] < price
+        kept = dict(zip(plain.formula.parameters, plain.values[:, 0].T, strict=True))
         for column, name in enumerate(names):
             if idle[0] and name in (*self.formula.contexts, "rho"):
-                values[:, 0, column] = plain.values[:, 0, 0] if name == "corpus" else 0
+                values[:, 0, column] = kept.get(name, 0)
         tested = np.where(idle, plain.tested[: len(idle)], self.tested)
         by_row = plain.by_row if idle[0] else self.by_row
-        return replace(self, values=values, tested=tested, by_row=by_row, idle=idle)
+        shares = np.where(idle, np.nan, self.shares)
+        return replace(self, values=values, tested=tested, by_row=by_row, idle=idle, shares=shares)
 
 
 @dataclass(frozen=True, eq=False)
 class Chooser:
-    """One topic model's view of a holdout. `community` numbers the held-out rows, -1 for none."""
+    """One topic model's view of a holdout."""
 
     conversation: Conversation
     holdout: Holdout
     resampler: Resampler
-    community: np.ndarray
-    n_communities: int
+
+    @property
+    def n_communities(self) -> int:
+        """How many communities get values of their own."""
+        return self.holdout.kept.n_communities
 
     def choose(self, formula: Formula, roles: Roles | None = None) -> Choice:
         """The best values under the true roles, or those of a placebo."""
@@ -90,7 +97,8 @@ class Chooser:
         borrowed = np.isin(space.names, formula.borrowed)
         idle = shared[:, borrowed].sum(axis=1) + values[:-1, :, borrowed].sum(axis=(0, 2)) == 0
         coverage = {name: float(has.any(axis=0).mean()) for name, has in terms.present.items()}
-        return Choice(formula, values, tested, by_row, idle, coverage)
+        shares = formula.parent_share(space.decode(shared))
+        return Choice(formula, values, tested, by_row, idle, shares, coverage)
 
     def without_draws(self) -> "Chooser":
         """For arms whose estimate is all that is needed."""
@@ -102,8 +110,9 @@ class Chooser:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each community's points, pulled toward the `shared` ones; then `tested` and `by_row`."""
         resampler, centre = self.resampler, shared[0]
-        order = np.argsort(self.community, kind="stable")
-        codes, starts = np.unique(self.community[order], return_index=True)
+        community = self.holdout.kept.community[self.holdout.rows]
+        order = np.argsort(community, kind="stable")
+        codes, starts = np.unique(community[order], return_index=True)
         members = np.split(order, starts[1:])
         parts = [likelihood.of_rows(rows) for rows in members]
         at_centre = [resampler.validation[0, part.blocks] @ part.expand(centre) for part in parts]

@@ -9,13 +9,14 @@ from skthread._bases.completion import row_lengths
 from skthread._calibration.bootstrap import Resampler
 from skthread._calibration.choice import Choice, Chooser
 from skthread._calibration.holdout import Sample
-from skthread._calibration.placebos import Placebo, other_comment_as_post, shuffled_parent
+from skthread._calibration.placebos import Placebo, draw_placebos
 from skthread._runtime import run_tasks
-from skthread._smoothing.contexts import CONTEXTS, Roles, Terms
 from skthread._smoothing.formula import Formula
+from skthread._smoothing.relations import RELATIONS
+from skthread._smoothing.terms import Roles, Terms
 
 TERCILES = ("short", "middle", "long")
-_BASE, _CORPUS_ONLY = Formula(()), Formula(("corpus",))
+_BASE, _CORPUS_ONLY = Formula(()), Formula(tuple(RELATIONS)).baseline
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,53 +42,54 @@ def calibrate(
 ) -> Calibration:
     """Measure the tree with the `blind` base, and the output with the `refined` one, if any."""
     terms = Terms(blind.conversation, blind.holdout.rows, formula.contexts)
-    edges, posts = _draw_placebos(terms, n_placebo, rng)
-    plain = _CORPUS_ONLY if "corpus" in formula.contexts else _BASE
-    output, undrawn, resampler = refined or blind, blind.without_draws(), blind.resampler
+    placebos, plain = draw_placebos(terms, n_placebo, rng), formula.baseline
+    edges: list[Placebo] = placebos.get("edge", [])
+    output, resampler = refined or blind, blind.resampler
+    # Only the parent's share needs a placebo's values in every draw.
+    choosers = dict.fromkeys(placebos, blind.without_draws()) | {"edge": blind}
+    recast = {
+        roles: choosers[kind]
+        for kind, pairs in placebos.items()
+        for pair in pairs
+        for roles in pair[:2]
+        if roles
+    }
     arms: list[tuple[Chooser, Formula, Roles | None]] = [
         *((blind, arm, None) for arm in (formula, _BASE, _CORPUS_ONLY)),
         *((output, arm, None) for arm in (formula, plain)),
-        *((undrawn, formula, roles) for pair in edges + posts for roles in pair[:2] if roles),
+        *((chooser, formula, roles) for roles, chooser in recast.items()),
     ]
     tasks = {arm: partial(Chooser.choose, *arm) for arm in arms}
     results = run_tasks([*tasks.values()], n_jobs, bar="Calibrating" if verbose else None)
     choices = dict(zip(tasks, results, strict=True))
 
     def blind_choice(roles: Roles | None = None) -> Choice:
-        choice = choices[undrawn if roles else blind, formula, roles]
+        choice = choices[recast[roles] if roles else blind, formula, roles]
         return choice.with_fallback(choices[blind, plain, None], resampler)
 
     applied = choices[output, formula, None].with_fallback(choices[output, plain, None], resampler)
     effects = _completion(blind, applied, choices[blind, _BASE, None])
     over_corpus = blind_choice().tested - choices[blind, _CORPUS_ONLY, None].tested
     effects["context_effect"] = resampler.per_token(over_corpus)
-    for name, placebos in (("edge_effect", edges), ("op_effect", posts)):
-        if placebos:
-            gains = [
-                blind_choice(pair.true).by_row - blind_choice(pair.fake).by_row for pair in placebos
-            ]
-            recast = [pair.moved for pair in placebos]
-            effects |= _against_placebos(name, resampler, gains, recast, len(formula.parameters))
+    for kind, pairs in placebos.items():
+        gains = [blind_choice(pair.true).by_row - blind_choice(pair.fake).by_row for pair in pairs]
+        moves, n_parameters = [pair.moved for pair in pairs], len(formula.parameters)
+        effects |= _against_placebos(f"{kind}_effect", resampler, gains, moves, n_parameters)
+    if "edge_effect" in effects:
+        nets = [
+            blind_choice(pair.true).shares - np.nan_to_num(blind_choice(pair.fake).shares)
+            for pair in edges
+        ]
+        effects["net_parent_share"] = resampler.widen_choices(np.mean(nets, axis=0)).clip(-1, 1)
     moved = np.mean([edge.moved for edge in edges], axis=0) if edges else 0.0
     moved_share = resampler.per_token(resampler.test_total(resampler.n_hidden * moved))[0]
     return Calibration(blind_choice(), applied, effects, float(moved_share), blind.holdout.sample)
 
 
-def _draw_placebos(
-    terms: Terms, n_placebo: int, rng: np.random.Generator
-) -> tuple[list[Placebo], list[Placebo]]:
-    """Those for the edge and those for the post; none of a kind that can move no held-out row."""
-    reads_parent = any(CONTEXTS[name].reads_parent for name in terms.contexts)
-    edges = [shuffled_parent(terms, rng) for _ in range(n_placebo * reads_parent)]
-    posts = [other_comment_as_post(terms, rng) for _ in range(n_placebo * ("op" in terms.contexts))]
-    edges, posts = (kind if any(p.moved.any() for p in kind) else [] for kind in (edges, posts))
-    return edges, posts
-
-
 def _completion(chooser: Chooser, applied: Choice, base: Choice) -> dict[str, np.ndarray]:
     resampler, holdout = chooser.resampler, chooser.holdout
     effects = {"completion": resampler.per_token(applied.tested - base.tested)}
-    lengths = chooser.conversation.lengths[holdout.rows] + row_lengths(holdout.hidden)
+    lengths = holdout.kept.lengths[holdout.rows] + row_lengths(holdout.hidden)
     tested = np.flatnonzero(~holdout.is_validation[holdout.block])
     by_length = tested[np.argsort(lengths[tested], kind="stable")]
     for name, rows in zip(TERCILES, np.array_split(by_length, 3), strict=True):

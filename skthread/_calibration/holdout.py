@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from skthread._bases.completion import hide_tokens, row_lengths
+from skthread._bases.completion import hide_tokens, outlier_weights, row_lengths, weigh_rows
 from skthread._forest import Forest
+from skthread._messages import Messages
+from skthread._storage import stored
 
 MIN_THREADS = 20  # below this, top-level branches are the units
 MIN_LEAVES = 6
@@ -17,13 +19,18 @@ _MAX_BLOCKS = 200  # on each side; further units share blocks, which are resampl
 
 
 class HoldoutSettings(NamedTuple):
-    """The share of a leaf's tokens to hide, of units to validate on, and the eligible length."""
+    """The share of a leaf's tokens to hide, of units to validate on, and the eligible length.
+
+    With `needs_threads` off, lone messages serve if there are no others.
+    """
 
     hidden_share: float
     validation_share: float
     min_tokens: int
+    needs_threads: bool = True
 
 
+@stored("sample")
 @dataclass(frozen=True)
 class Sample:
     """What a calibration rests on.
@@ -52,9 +59,9 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """`kept` has every row. `hidden` and `block` have one for each of `rows`."""
+    """`kept` has every row. The weighted `hidden`, and `block`, have one for each of `rows`."""
 
-    kept: sp.csr_array
+    kept: Messages
     rows: np.ndarray
     hidden: sp.csr_array
     block: np.ndarray
@@ -67,27 +74,30 @@ class Holdout:
         return row_lengths(self.hidden)
 
 
-def hold_out(
-    counts: sp.csr_array, forest: Forest, settings: HoldoutSettings, rng: np.random.Generator
-) -> Holdout:
+def hold_out(messages: Messages, settings: HoldoutSettings, rng: np.random.Generator) -> Holdout:
     """Hide tokens of the eligible leaves, and split those into validation and test."""
-    lengths = row_lengths(counts)
-    eligible, min_tokens = _eligible_leaves(lengths, forest, settings.min_tokens)
+    lengths, forest = messages.lengths, messages.forest
+    eligible, min_tokens = _eligible_leaves(lengths, forest, settings)
     unit_name, rows, unit = _choose_units(eligible, forest, rng)
     block, is_validation = _deal_blocks(np.bincount(unit), settings.validation_share, rng)
     n_hidden = np.zeros(len(lengths))
     n_hidden[rows] = np.clip(np.floor(lengths[rows] * settings.hidden_share), 1, lengths[rows] - 1)
-    kept, hidden = hide_tokens(counts, n_hidden, rng)
-    n_test_tokens = int(n_hidden[rows] @ ~is_validation[block[unit]])
+    kept, hidden = hide_tokens(messages.counts, n_hidden, rng)
+    weights = outlier_weights(n_hidden[rows])
+    n_test_tokens = round((n_hidden[rows] * weights) @ ~is_validation[block[unit]])
     sample = Sample(unit_name, len(block), len(rows), len(eligible), min_tokens, n_test_tokens)
-    return Holdout(kept, rows, hidden[rows], block[unit], is_validation, sample)
+    masked, weighted = messages.without(hidden, kept), weigh_rows(hidden[rows], weights)
+    return Holdout(masked, rows, weighted, block[unit], is_validation, sample)
 
 
-def _eligible_leaves(lengths: np.ndarray, forest: Forest, wanted: int) -> tuple[np.ndarray, int]:
-    """Leaves with company, from the wanted length or as far below it as it takes to have enough."""
-    has_company = np.bincount(forest.thread)[forest.thread] > 1
-    is_reply = forest.root != np.arange(forest.n_rows)
-    leaves = np.flatnonzero(forest.is_leaf & has_company & is_reply)
+def _eligible_leaves(
+    lengths: np.ndarray, forest: Forest, settings: HoldoutSettings
+) -> tuple[np.ndarray, int]:
+    """Leaf replies, from the wanted length or as far below it as it takes to have enough."""
+    is_in_thread = np.bincount(forest.thread)[forest.thread] > 1
+    is_reply = is_in_thread & (forest.root != np.arange(forest.n_rows))
+    takes_any = not (settings.needs_threads or is_reply.any())
+    leaves = np.flatnonzero(forest.is_leaf & (is_reply | takes_any))
     usable = np.sort(lengths[leaves][lengths[leaves] >= 2])
     if len(usable) < MIN_LEAVES:
         raise ValueError(
@@ -95,10 +105,10 @@ def _eligible_leaves(lengths: np.ndarray, forest: Forest, wanted: int) -> tuple[
             f"threads have {len(leaves):,} leaf replies, of which {len(usable):,} have two or more "
             f"tokens, and {MIN_LEAVES} are needed. Add threads, or fix the pseudo-counts with "
             "alpha=, as in ThreadSmoothingTransformer(alpha={'parent': 2, 'thread': 2}), which a "
-            "ThreadTopicModel takes as smoother=."
+            "ThreadTopicModel takes as smoother=. For a table with no links, set parent=None."
         )
     enough = min(len(usable), max(AMPLE_LEAVES, len(usable) // 4))
-    min_tokens = int(min(wanted, usable[-enough]))
+    min_tokens = int(min(settings.min_tokens, usable[-enough]))
     return leaves[lengths[leaves] >= min_tokens], min_tokens
 
 

@@ -6,8 +6,8 @@ from skthread._bases.completion import token_probabilities
 from skthread._calibration.holdout import Holdout
 from skthread._calibration.space import Space
 from skthread._runtime import kernel, stop_if_abandoned
-from skthread._smoothing.contexts import Terms
 from skthread._smoothing.formula import Formula, Values, Weigher
+from skthread._smoothing.terms import Terms
 
 _NUDGE = 1e-6
 # Hidden words alone pin `rho` loosely, and too low. The kept words' own likelihood under the

@@ -2,17 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
 from skthread._calibration.choice import Choice
 from skthread._calibration.experiment import Calibration
 from skthread._calibration.space import MAX_PSEUDO_COUNT
+from skthread._smoothing.relations import RELATIONS
+from skthread._storage import stored
 
 EFFECTS = ("completion", "context_effect", "edge_effect", "op_effect")
 
 
+@stored("effect")
 @dataclass(frozen=True)
 class Effect:
     """An estimate with its 95% interval. All three are NaN where it could not be measured.
@@ -29,14 +31,6 @@ class Effect:
     low: float = np.nan
     high: float = np.nan
 
-    @classmethod
-    def _from_draws(cls, estimate: float, draws: np.ndarray) -> Self:
-        draws = draws[~np.isnan(draws)]
-        if not len(draws):
-            return cls(float(estimate))
-        low, high = np.quantile(draws, [0.025, 0.975], method="inverted_cdf")
-        return cls(float(estimate), float(np.fmin(low, estimate)), float(np.fmax(high, estimate)))
-
     def __format__(self, spec: str) -> str:
         spec = spec or ".4f"
         return f"{self.estimate:{spec}} [{self.low:{spec}}, {self.high:{spec}}]"
@@ -45,6 +39,7 @@ class Effect:
         return format(self)
 
 
+@stored("replicate")
 @dataclass(frozen=True)
 class Replicate:
     """The point estimates of one calibration, with its own mask and its own fit of the base.
@@ -66,11 +61,13 @@ class Replicate:
     op_effect: float
 
 
-def parent_share(alpha: dict[str, np.ndarray]) -> np.ndarray:
-    """The parent's part of what is borrowed from the conversation; NaN where nothing is."""
-    total = np.sum([count for name, count in alpha.items() if name != "corpus"], axis=0)
-    with np.errstate(invalid="ignore"):
-        return alpha.get("parent", np.nan) / total
+def percentile_interval(estimate: float, draws: np.ndarray) -> Effect:
+    """The `estimate` with the middle 95% of the `draws` that have a value."""
+    draws = draws[~np.isnan(draws)]
+    if not len(draws):
+        return Effect(float(estimate))
+    low, high = np.quantile(draws, [0.025, 0.975], method="inverted_cdf")
+    return Effect(float(estimate), float(np.fmin(low, estimate)), float(np.fmax(high, estimate)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,18 +82,16 @@ class Findings:
         runs = [run for run in runs if not np.isnan(run[0])]
         if not runs:
             return Effect()
-        return Effect._from_draws(float(np.median([run[0] for run in runs])), _pool(runs))
+        return percentile_interval(float(np.median([run[0] for run in runs])), _pool(runs))
 
     def parameter(self, name: str, community: int = -1) -> Effect:
         """One of the formula's values, or the parent's share."""
         runs = [_parameters(run.blind, community).get(name) for run in self.calibrations]
         if runs[0] is None:
             return Effect()
-        if (
-            self.calibrations[0].blind.coverage.get(name.removesuffix("_share")) == 0
-        ):  # no data bears on it
-            return Effect(float(runs[0][0]))
-        return Effect._from_draws(runs[0][0], _pool([run for run in runs if run is not None]))
+        if self.calibrations[0].blind.coverage.get(name.removesuffix("_share")) == 0:
+            return Effect(float(runs[0][0]))  # no data bears on it
+        return percentile_interval(runs[0][0], _pool([run for run in runs if run is not None]))
 
     @cached_property
     def draws(self) -> dict[str, np.ndarray]:
@@ -104,8 +99,9 @@ class Findings:
         runs = [self._quantities(run) for run in self.calibrations]
         gap = np.full(len(runs[0]["completion"]), np.nan)
         formula = self.calibrations[0].blind.formula
-        names = ["parent_share", *EFFECTS[:3], *formula.parameters[len(formula.contexts) :]]
-        names += ["op_effect"] * ("op" in formula.contexts)
+        names = ["parent_share", "net_parent_share", *EFFECTS[:3], "moved_edge_effect"]
+        names += formula.parameters[len(formula.contexts) :]
+        names += ["op_effect"] * any(RELATIONS[name].placebo == "op" for name in formula.contexts)
         alpha = [_pool([run[name] for run in runs]) for name in formula.contexts]
         others = {name: _pool([run.get(name, gap) for run in runs]) for name in names}
         return {"alpha": np.column_stack(alpha), **others}
@@ -134,8 +130,7 @@ class Findings:
 
 def _parameters(choice: Choice, community: int) -> dict[str, np.ndarray]:
     values = dict(zip(choice.formula.parameters, choice.values[community].T, strict=True))
-    share = parent_share({name: values[name] for name in choice.formula.contexts})
-    return values | {"parent_share": np.broadcast_to(share, len(choice.tested))}
+    return values | {"parent_share": choice.formula.parent_share(choice.values[community])}
 
 
 def _pool(runs: list[np.ndarray]) -> np.ndarray:

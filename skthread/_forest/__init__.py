@@ -1,4 +1,4 @@
-"""Ids, links, depth, roots and shuffles. Knows nothing of words or topics."""
+"""Ids, links, times, relatives and shuffles. Knows nothing of words or topics."""
 
 from skthread._forest.forest import Forest, shuffle_parents
 from skthread._forest.links import reply_links

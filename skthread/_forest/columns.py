@@ -1,21 +1,26 @@
 """Columns of ids, from any library and of any type, in a form that can be compared."""
 
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-# What a gap becomes in a file, or after `astype(str)`.
-_GAP_TEXTS = frozenset(
-    ["", "-1", "-1.0", "nan", "NaN", "None", "null", "NULL", "NA", "<NA>", "NaT", "\\N"]
+# What a gap becomes in a file, a database or `astype(str)`, in lower case.
+_GAPS = frozenset(
+    [
+        *("", "-", "--", "-1", "?", "\\n", "na", "<na>", "n/a", "#n/a", "nan", "nat", "nil"),
+        *("none", "(none)", "null", "(null)", "undefined", "0" * 32),
+        "00000000-0000-0000-0000-000000000000",
+    ]
 )
-# What databases give a root as its parent. Unlike a gap, each could be an absent message's id.
-_ROOT_TEXTS = frozenset(["0", "0.0", "root", "Root", "ROOT"])
-_NULL_TYPE_NAMES = frozenset(["NoneType", "NAType", "NaTType"])
-_TRAILING_ZEROS = re.compile(r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$")
+# As a parent these mark a root too, but a thread may well be called 0.
+_ROOT_MARKERS = _GAPS | {"0", "root", "false"}
+_ZERO_FRACTION = re.compile(r"^(-?\d+)\.0+$")
+_TRAILING_ZEROS = re.compile(r"^(-?\d+\.\d*[1-9])0+$")
 
 
 @dataclass(frozen=True)
@@ -33,24 +38,41 @@ class IdColumn:
     def is_text(self) -> bool:
         return self.values.dtype == object
 
-    @property
+    @cached_property
     def looks_like_gap(self) -> np.ndarray:
         """Where the value is null, or a usual stand-in for null."""
-        if self.is_text:
-            return np.fromiter(map(_GAP_TEXTS.__contains__, self.values), bool, len(self))
-        return self.values == -1
+        return self.is_among(_GAPS)
 
-    @property
+    @cached_property
     def looks_like_root_marker(self) -> np.ndarray:
-        """Where the value is 0 or "root"."""
+        """Where the value is a gap, 0 or "root"."""
+        return self.is_among(_ROOT_MARKERS)
+
+    def is_among(self, texts: Collection[str]) -> np.ndarray:
+        """Where the value is one of `texts`, which are in lower case."""
         if self.is_text:
-            return np.fromiter(map(_ROOT_TEXTS.__contains__, self.values), bool, len(self))
-        return self.values == 0
+            return np.fromiter(
+                map(texts.__contains__, map(str.lower, self.values)), bool, len(self)
+            )
+        found = np.zeros(len(self), bool)
+        for number in (-1, 0):  # the only markers that are numbers
+            found |= (self.values == number) & (str(number) in texts)
+        return found
 
     def as_text(self) -> "IdColumn":
         if self.is_text:
             return self
         return IdColumn(np.where(self.is_null, "", _texts(self.values.tolist())), self.is_null)
+
+    def spelled(self, *, trim_fractions: bool = False) -> "IdColumn":
+        """As text without padding, in which "12.0" is "12" and, if asked for, "1.50" is "1.5"."""
+        if not self.is_text:
+            return self.as_text()
+        values = np.fromiter(map(str.strip, self.values), object, len(self))
+        dotted = np.fromiter(map(str.__contains__, values, repeat(".")), bool, len(self))
+        for zeros in (_ZERO_FRACTION, _TRAILING_ZEROS)[: 1 + trim_fractions]:
+            values[dotted] = _texts(map(zeros.sub, repeat(r"\1"), values[dotted]))
+        return IdColumn(values, self.is_null)
 
     def show(self, rows: Iterable[int]) -> str:
         """The ids of these rows, for an error message."""
@@ -85,14 +107,25 @@ def as_array(column: Any, name: str) -> np.ndarray:
     return values
 
 
-def in_one_form(*columns: IdColumn) -> list[IdColumn]:
+def in_one_form(ids: IdColumn, parent_ids: IdColumn, threads: IdColumn) -> list[IdColumn]:
     """The columns as all integers or all text, with one spelling for each number."""
-    if not any(column.is_text for column in columns):
-        return list(columns)
-    texts = [column.as_text() for column in columns]
-    if any(map(_went_through_floats, columns)):
-        return [_trim_zeros(column) for column in texts]
-    return texts
+    if not (ids.is_text or parent_ids.is_text or threads.is_text):
+        return [ids, parent_ids, threads]
+    # A float has lost its trailing zeros, so what it is compared with must lose them too.
+    has_floats = ids.has_fractions or parent_ids.has_fractions
+    links = [column.spelled(trim_fractions=has_floats) for column in (ids, parent_ids)]
+    is_respelled = ids.is_text and (links[0].values != ids.values).any()
+    if is_respelled and len(set(links[0].values)) < len(set(ids.values)):  # both "1" and "1.0"
+        links = [ids, parent_ids.as_text()]
+    return [*links, threads.spelled()]
+
+
+def is_missing(value: Any) -> bool:
+    """None, and whatever does not plainly equal itself: NaN, NaT and pandas' NA."""
+    if value is None:
+        return True
+    same = value == value
+    return not same if isinstance(same, bool | np.bool_) else type(same).__name__ == "NAType"
 
 
 def factorize(values: np.ndarray) -> np.ndarray:
@@ -154,10 +187,10 @@ def _read_objects(values: np.ndarray, name: str) -> IdColumn:
 
 def _read_one_type(values: np.ndarray, kind: type, name: str) -> IdColumn:
     no_nulls = np.zeros(len(values), bool)
-    if kind.__name__ in _NULL_TYPE_NAMES:
-        return IdColumn(np.full(len(values), -1, np.int64), ~no_nulls)
     if issubclass(kind, float | np.floating):
         return _read_numbers(values.astype(kind), name)
+    if is_missing(values[0]):
+        return IdColumn(np.full(len(values), -1, np.int64), ~no_nulls)
     if issubclass(kind, int | np.integer):
         return _read_numbers(values, name)
     if issubclass(kind, list | tuple | np.ndarray | Mapping | Set):
@@ -166,18 +199,3 @@ def _read_one_type(values: np.ndarray, kind: type, name: str) -> IdColumn:
         decoded = map(bytes.decode, values, repeat("utf-8"), repeat("backslashreplace"))
         return IdColumn(_texts(decoded), no_nulls)
     return IdColumn(values if kind is str else _texts(values), no_nulls)
-
-
-def _went_through_floats(column: IdColumn) -> bool:
-    """Whether the ids are numbers, or text like "12.0", so that their trailing zeros are lost."""
-    if column.has_fractions or not column.is_text:
-        return not column.is_null.all()
-    given = (text for text in column.values if text not in _GAP_TEXTS)
-    return next(given, "").endswith(".0") and all(text.endswith(".0") for text in given)
-
-
-def _trim_zeros(column: IdColumn) -> IdColumn:
-    values = column.values.copy()
-    dotted = np.fromiter(map(str.__contains__, values, repeat(".")), bool, len(values))
-    values[dotted] = _texts(map(_TRAILING_ZEROS.sub, repeat(r"\1\2"), values[dotted]))
-    return IdColumn(values, column.is_null)

@@ -71,6 +71,12 @@ class Forest:
         branch[order] = np.cumsum(starts_branch[order]) - 1
         return cls(parent, thread, depth, _sole_roots(thread, is_root), branch, order, orphan)
 
+    @classmethod
+    def of_roots(cls, n_rows: int) -> Self:
+        """The forest in which each row is a thread of its own."""
+        rows = np.arange(n_rows)
+        return cls(np.full(n_rows, -1), rows, 0 * rows, rows, rows, rows, np.zeros(n_rows, bool))
+
     @property
     def n_rows(self) -> int:
         """The number of messages."""

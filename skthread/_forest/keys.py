@@ -6,21 +6,26 @@ import numpy as np
 
 from skthread._forest.columns import IdColumn, factorize
 
+COMMENT_PREFIX, POST_PREFIX = "t1_", "t3_"  # Reddit's
 _BARE, _COMMENT, _POST = 0, 1, 2
 
 
 def message_keys(
-    ids: IdColumn, parent_ids: IdColumn, threads: IdColumn
+    ids: IdColumn, parent_ids: IdColumn, threads: IdColumn, *, by_thread: bool = False
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Small non-negative keys for three columns in one form; `threads` may be empty.
 
     Reddit numbers posts and comments apart, and tells them apart by a prefix that either column
-    may lack. So a key is twice the bare id's code, plus one for a comment.
+    may lack. So a key is twice the bare id's code, plus one for a comment. With `by_thread`,
+    an id matches only in its own thread.
     """
     values = np.concatenate([ids.values, parent_ids.values, threads.values])
     kinds = _strip_prefixes(values)
     bounds = [len(ids), 2 * len(ids)]
-    own, parent, thread = np.split(2 * factorize(values), bounds)
+    codes = factorize(values)
+    if by_thread:
+        codes = factorize(codes * len(codes) + np.tile(codes[bounds[1] :], 3))
+    own, parent, thread = np.split(2 * codes, bounds)
     own_kind, parent_kind, _ = np.split(kinds, bounds)
     if not kinds[: bounds[1]].any():
         return own, parent, thread
@@ -41,12 +46,21 @@ def message_keys(
     return own, np.where(names_itself & (parent_kind == _BARE), own, parent + to_comment), thread
 
 
+def bare_ids(ids: IdColumn) -> np.ndarray:
+    """The ids as text, without Reddit's prefixes."""
+    values = ids.spelled().values
+    _strip_prefixes(values)
+    return values
+
+
 def _strip_prefixes(values: np.ndarray) -> np.ndarray:
     """Remove Reddit's prefixes in place, and return what each said."""
     if values.dtype != object:
         return np.full(len(values), _BARE)
     prefixes = values.astype("U3")
-    kinds = np.select([prefixes == "t1_", prefixes == "t3_"], [_COMMENT, _POST], _BARE)
+    kinds = np.select(
+        [prefixes == COMMENT_PREFIX, prefixes == POST_PREFIX], [_COMMENT, _POST], _BARE
+    )
     prefixed = kinds != _BARE
     values[prefixed] = np.fromiter(map(itemgetter(slice(3, None)), values[prefixed]), object)
     return kinds

@@ -1,6 +1,7 @@
 """Who replies to whom, in a form that survives cross-validation."""
 
 import hashlib
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,24 @@ from scipy.sparse.csgraph import connected_components
 
 from skthread._forest.columns import IdColumn, in_one_form, read_ids
 from skthread._forest.keys import message_keys
+from skthread._forest.mistakes import ThreadsError, check_forms, check_placeholders, no_match
+from skthread._storage import stored
 
 ROOT, ORPHAN = -1, -2
 # `row` and `parent_row` count the rows of the one call that `source` identifies.
 LINK_FIELDS = ("row", "parent_row", "thread", "source")
-# Further fields, only where no parent id matched, for the error that `fit` raises.
-MISMATCH_FIELD, POSITIONS_FIELD = "mismatch", "looks_like_positions"
+# A further field, only where no parent id matched, with the error that `fit` raises.
+MISMATCH_FIELD = "mismatch"
 _N_EXAMPLES = 5
+
+
+@stored("root_markers")
+@dataclass(frozen=True)
+class Markers:
+    """What a table has shown of values such as "0": which mark roots, and which are ids."""
+
+    roots: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
 
 
 def reply_links(ids: Any, parent_ids: Any, *, threads: Any = None) -> np.ndarray:
@@ -32,13 +44,12 @@ def reply_links(ids: Any, parent_ids: Any, *, threads: Any = None) -> np.ndarray
         on either column, or on both.
     parent_ids : array-like of shape (n_messages,)
         The id that each message replies to, in any order. A root has its own id, a null, or a
-        stand-in for null (`""`, `-1`, `"nan"`, `"NULL"`) that is no row's id. If there is no such
-        root, `0` and `"root"` mark roots too, unless a row has that id. Any other value names a
-        message, and replies to one that is absent form a thread together.
+        usual marker that is no row's id: `""`, `-1`, `0`, `"root"`, `"N/A"`, `"none"`, the nil UUID
+        and their like. Any other value names a message, and replies to one that is absent form a
+        thread together.
     threads : array-like of shape (n_messages,), default=None
-        Each message's thread, to hold together the threads from which messages are missing. Rows
-        are in one thread if they share a value or are linked, so the column may have gaps. A reply
-        and its parent may not have different values.
+        Each message's thread, to hold together the threads from which messages are missing. Two
+        of its values are never joined, and a row with a gap here joins those that it is linked to.
 
     Returns
     -------
@@ -48,8 +59,9 @@ def reply_links(ids: Any, parent_ids: Any, *, threads: Any = None) -> np.ndarray
     Raises
     ------
     ValueError
-        If an id is missing, repeated or too large for its float type, replies form a cycle, or a
-        link contradicts `threads`.
+        If an id is missing, repeated or too large for its float type, replies form a cycle, a link
+        contradicts `threads`, the parent ids are spelled unlike the ids, or an unknown placeholder
+        for "no parent" would merge many threads.
 
     Examples
     --------
@@ -57,23 +69,39 @@ def reply_links(ids: Any, parent_ids: Any, *, threads: Any = None) -> np.ndarray
     >>> links["thread"].tolist()
     [0, 0, 1, 0]
     """
+    return link_messages(ids, parent_ids, threads)[0]
+
+
+def link_messages(
+    ids: Any,
+    parent_ids: Any,
+    threads: Any,
+    markers: Markers | None = None,
+    *,
+    by_thread: bool = False,
+) -> tuple[np.ndarray, Markers]:
+    """`reply_links`, holding to the `markers` of an earlier table; and this table's markers."""
     own, parents, labels = _read_columns(ids, parent_ids, threads)
-    own_key, parent_key, thread_key = message_keys(own, parents, labels)
+    own_key, parent_key, label_key = message_keys(own, parents, labels, by_thread=by_thread)
     row_of_key = _index_rows(own, own_key, n_keys=2 * (2 * len(own) + len(labels)))
-    parent_row = _find_parents(parents, row_of_key[parent_key])
-    _check_same_thread(own, parent_row, labels, thread_key)
-    _check_acyclic(own, parent_row)
-    # Rows are joined through the keys that they mention: their own, their parent's, their thread's.
-    is_reply = parent_row != ROOT
-    thread_key = _label_keys(labels, thread_key, row_of_key, parent_row)
-    thread = _join(own_key, [np.where(is_reply, parent_key, -1), thread_key])
+    label = np.where(labels.looks_like_gap, -1, label_key) if len(labels) else np.full(len(own), -1)
+    parent_row = _find_parents(parents, row_of_key[parent_key], label, markers or Markers())
+    tree = _find_trees(own, parent_row)
+    _check_same_thread(own, labels, label, tree)
+    # Reddit's top-level comments name their post both as their parent and as their thread.
+    is_lost = (parent_row == ORPHAN) & (parent_key != label)
+    check_forms(own, parents, is_lost, n_found=int((parent_row >= 0).sum()))
+    named = np.select([parent_row == ROOT, parent_row == ORPHAN], [own_key, parent_key], -1)
+    thread = _join_trees(tree, label, named, parent_row == ROOT, len(row_of_key))
+    is_root, is_adrift = parent_row == ROOT, is_lost & (label < 0)
+    check_placeholders(own, parents, is_adrift, thread, strict=markers is None and is_root.any())
     fields = [np.arange(len(own)), parent_row, thread, _digest(own, parent_row, thread)]
-    named = dict(zip(LINK_FIELDS, fields, strict=True))
-    if threads is None and is_reply.any() and (parent_row < 0).all():
-        examples = f"ids look like {own.show([0])}, parent ids like "
-        named[MISMATCH_FIELD] = (examples + parents.show([is_reply.argmax()])).encode()
-        named[POSITIONS_FIELD] = _look_like_positions(parents.values[is_reply], len(own))
-    return _as_records(named, len(own))
+    records = dict(zip(LINK_FIELDS, fields, strict=True))
+    if threads is None and is_lost.any() and (parent_row < 0).all():
+        records[MISMATCH_FIELD] = no_match(own, parents, is_lost).encode()
+    is_marked = is_root & ~parents.is_null & (parent_key != own_key)
+    found = _distinct(parents, is_marked), _distinct(own, own.looks_like_root_marker)
+    return _as_records(records, len(own)), markers or Markers(*found)
 
 
 def _read_columns(ids: Any, parent_ids: Any, threads: Any) -> list[IdColumn]:
@@ -116,87 +144,82 @@ def _index_rows(ids: IdColumn, keys: np.ndarray, n_keys: int) -> np.ndarray:
     return row_of_key
 
 
-def _find_parents(parents: IdColumn, matched_row: np.ndarray) -> np.ndarray:
+def _find_parents(
+    parents: IdColumn, matched_row: np.ndarray, label: np.ndarray, markers: Markers
+) -> np.ndarray:
     is_root = parents.is_null | (matched_row == np.arange(len(parents)))
-    is_root |= (matched_row == ORPHAN) & parents.looks_like_gap
-    if not is_root.any():  # beside other roots, 0 is more likely a first row that was dropped
-        is_root = (matched_row == ORPHAN) & parents.looks_like_root_marker
+    is_absent, above = matched_row == ORPHAN, label[np.maximum(matched_row, 0)]
+    crosses = ~is_absent & (label >= 0) & (above >= 0) & (above != label)
+    if markers.ids:
+        is_absent &= (label >= 0) | ~parents.is_among(markers.ids)
+    if markers.roots:
+        is_root |= parents.is_among(markers.roots)
+    if (doubtful := (is_absent | crosses) & ~is_root).any():
+        is_root |= doubtful & parents.looks_like_root_marker
     return np.where(is_root, ROOT, matched_row)
 
 
-def _look_like_positions(parent_ids: np.ndarray, n_rows: int) -> bool:
-    """Whether these are whole numbers, mostly below `n_rows`: rows may have been dropped since."""
-    try:
-        numbers = parent_ids.astype(np.float64)
-    except ValueError:
-        return False
-    return bool(((numbers >= 0) & (numbers == numbers.round())).all()) and (
-        2 * int(np.count_nonzero(numbers < n_rows)) >= len(numbers)
-    )
+def _distinct(ids: IdColumn, among: np.ndarray) -> tuple[str, ...]:
+    return tuple(sorted({str(value).lower() for value in set(ids.values[among].tolist())}))
 
 
-def _check_same_thread(
-    ids: IdColumn, parent_row: np.ndarray, labels: IdColumn, keys: np.ndarray
-) -> None:
-    if not len(labels):
-        return
-    has_label = ~labels.looks_like_gap
-    replies = np.flatnonzero((parent_row >= 0) & has_label)
-    above = parent_row[replies]
-    crossing = replies[has_label[above] & (keys[above] != keys[replies])]
-    if len(crossing):
-        reply, parent = crossing[:1], parent_row[crossing[:1]]
-        raise ValueError(
-            f"{len(crossing):,} of the links contradict the threads: message {ids.show(reply)} of "
-            f"thread {labels.show(reply)} replies to {ids.show(parent)} of thread "
-            f"{labels.show(parent)}. If the parent ids are row positions, number the rows before "
-            "dropping or sorting any. Otherwise correct these rows, or leave out the threads."
-        )
-
-
-def _check_acyclic(ids: IdColumn, parent_row: np.ndarray) -> None:
-    rows = np.arange(len(parent_row))
-    if (parent_row < rows).all():
-        return
-    group = _components(rows, parent_row, len(rows), "strong")
-    sizes = np.bincount(group)
-    if sizes.max() > 1:
-        cycle = np.flatnonzero(group == sizes.argmax())
+def _find_trees(ids: IdColumn, parent_row: np.ndarray) -> np.ndarray:
+    """A number for each row, shared by those that the links join."""
+    replies = np.flatnonzero(parent_row >= 0).astype(np.int32)
+    edges = replies, parent_row[replies].astype(np.int32)
+    graph = sp.csr_array((np.ones(len(replies)), edges), shape=(len(ids), len(ids)))
+    n_trees, tree = connected_components(graph, connection="weak")
+    if n_trees > len(ids) - len(replies):  # one of them has no top
+        group = connected_components(graph, connection="strong")[1]
+        cycle = np.flatnonzero(group == np.bincount(group).argmax())
         raise ValueError(
             f"{len(cycle):,} messages reply to one another in a cycle, among them the ids "
             f"{ids.show(cycle[:_N_EXAMPLES])}. Set the parent id of the earliest to None."
         )
+    return tree
 
 
-def _label_keys(
-    labels: IdColumn, keys: np.ndarray, row_of_key: np.ndarray, parent_row: np.ndarray
+def _check_same_thread(
+    ids: IdColumn, labels: IdColumn, label: np.ndarray, tree: np.ndarray
+) -> None:
+    rows = np.flatnonzero(label >= 0)
+    first = np.empty(len(tree), np.int64)
+    first[tree[rows[::-1]]] = rows[::-1]
+    if len(crossing := rows[label[rows] != label[first[tree[rows]]]]):
+        one, other = crossing[:1], first[tree[crossing[:1]]]
+        raise ThreadsError(
+            f"{len(crossing):,} of the links contradict the threads: message {ids.show(one)} of "
+            f"thread {labels.show(one)} replies to {ids.show(other)} of thread "
+            f"{labels.show(other)}, or is linked to it through others. If the parent ids are row "
+            "positions, number the rows before dropping or sorting any. Otherwise correct these "
+            "rows, or leave out the threads."
+        )
+
+
+def _join_trees(
+    tree: np.ndarray, label: np.ndarray, named: np.ndarray, is_root: np.ndarray, n_keys: int
 ) -> np.ndarray:
-    """The key through which each row's `threads` value joins it to others, or -1."""
-    if not len(labels):
-        return np.full(len(parent_row), -1)
-    is_gap = labels.looks_like_gap
-    # Exports often label comments with their post's id, and leave the post's own label empty.
-    # Otherwise labels are no ids (thread 3 is not message 3), and take keys beyond theirs.
-    row = row_of_key[keys]
-    names_post = (row >= 0) & (is_gap & (parent_row == ROOT))[np.maximum(row, 0)]
-    return np.select([is_gap, names_post], [-1, keys], keys + len(row_of_key))
+    """Number the threads. The top of a tree has `named` a key: its own, or its absent parent's.
 
-
-def _join(own_key: np.ndarray, mentions: list[np.ndarray]) -> np.ndarray:
-    """Number the groups of rows that mention one another, or the same key."""
-    sources, targets = np.tile(own_key, len(mentions)), np.concatenate(mentions)
-    is_used = np.zeros(max(own_key.max(initial=0), targets.max(initial=0)) + 1, bool)
-    is_used[own_key] = is_used[targets[targets >= 0]] = True
-    node = np.append(np.cumsum(is_used) - 1, -1)
-    group = _components(node[sources], node[targets], is_used.sum(), "weak")
-    return np.unique(group[node[own_key]], return_inverse=True)[1]
-
-
-def _components(sources: np.ndarray, targets: np.ndarray, n_nodes: int, kind: str) -> np.ndarray:
-    is_edge = targets >= 0
-    edges = sources[is_edge].astype(np.int32), targets[is_edge].astype(np.int32)
-    graph = sp.csr_array((np.ones(is_edge.sum()), edges), shape=(n_nodes, n_nodes))
-    return connected_components(graph, connection=kind)[1]
+    A tree with no label takes the one that is that key, since exports often label comments with
+    their post's id; or else the only label of the other trees that name it.
+    """
+    tops, labelled = np.flatnonzero(named >= 0), np.flatnonzero(label >= 0)
+    tops = tops[np.argsort(tree[tops])]
+    key, own_label = named[tops], np.full(len(tops), -1)
+    own_label[tree[labelled]] = label[labelled]
+    thread = key + n_keys  # thread 3 is not message 3
+    if len(labelled):
+        lowest, highest = np.full(n_keys, n_keys), np.full(n_keys, -1)
+        has_label = (own_label >= 0) & ~is_root[tops]
+        np.minimum.at(lowest, key[has_label], own_label[has_label])
+        np.maximum.at(highest, key[has_label], own_label[has_label])
+        low, high = lowest[key], highest[key]
+        choices = [own_label, key, low, tops + 2 * n_keys]
+        cases = [own_label >= 0, np.isin(key, label[labelled]), low == high, low < high]
+        thread = np.select(cases, choices, thread)
+    _, first, number = np.unique(thread, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[number][tree]
 
 
 def _digest(ids: IdColumn, parent_row: np.ndarray, thread: np.ndarray) -> int:

@@ -9,18 +9,9 @@ import scipy.sparse as sp
 
 from skthread._forest.columns import as_array, read_ids
 from skthread._forest.forest import Forest
-from skthread._forest.links import LINK_FIELDS, MISMATCH_FIELD, POSITIONS_FIELD, ROOT, reply_links
+from skthread._forest.links import LINK_FIELDS, MISMATCH_FIELD, ROOT, reply_links
 
 _REMEDY = "Pass parents=skthread.reply_links(ids, parent_ids)"
-_IF_POSITIONS = (
-    "The parent ids look like row positions. If so, the ids must be positions too: before dropping "
-    "or sorting any rows, call table.reset_index() (in polars, with_row_index()) and pass "
-    "id='index', or use reply_links(range(n_rows), parent_ids)."
-)
-_IF_IDS = (
-    "Check that these are the right columns, with ids of one form. If every parent really is "
-    "absent, name each message's thread: reply_links(ids, parent_ids, threads=...)."
-)
 
 
 def resolve_forest(parents: Any, n_rows: int | None, *, require_links: bool = False) -> Forest:
@@ -72,6 +63,8 @@ def _split_columns(parents: Any) -> list[Any]:
 
 
 def _columns_of(parents: Any) -> list[Any]:
+    if _is_links(parents) and parents.ndim == 1:
+        return [parents]
     table = nw.from_native(parents, eager_only=True, pass_through=True)
     if isinstance(table, nw.DataFrame):
         return [column.to_native() for column in table.iter_columns()]
@@ -104,9 +97,7 @@ def _from_links(links: np.ndarray, require_links: bool) -> Forest:
             "own rows. Join the ids and the parent ids first, then call reply_links once."
         )
     if require_links and len(links) and MISMATCH_FIELD in (links.dtype.names or ()):
-        examples = links[MISMATCH_FIELD][0].decode()
-        remedy = _IF_POSITIONS if links[POSITIONS_FIELD][0] else _IF_IDS
-        raise ValueError(f"No parent id matches any id: {examples}. {remedy}")
+        raise ValueError(links[MISMATCH_FIELD][0].decode())
     parent = _locate(links["parent_row"], links["row"])
     return Forest.from_parents(parent, links["thread"], is_orphan=links["parent_row"] != ROOT)
 

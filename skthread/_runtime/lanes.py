@@ -5,6 +5,7 @@ name the vectors directly. They are plain LLVM IR, which compiles to AVX, SSE or
 `load`, `store` and arithmetic take float32 or float64; the rest are for float32.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -25,7 +26,7 @@ _FLAGS = ("contract", "nsz")
 def padded_zeros(*shape: int) -> np.ndarray:
     """float32 zeros, with the last axis rounded up to whole vectors that split no cache line."""
     shape = (*shape[:-1], -(-shape[-1] // WIDTH) * WIDTH)
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     memory = np.zeros(size + 16, np.float32)
     start = -memory.ctypes.data % 64 // 4
     return memory[start : start + size].reshape(shape)

@@ -97,8 +97,8 @@ class Workers:
     """
 
     def __init__(self, n_jobs: int | None) -> None:
-        self._n_threads = count_cores(n_jobs)
-        self._pool = ThreadPoolExecutor(max(self._n_threads - 1, 1))
+        self.n_cores = count_cores(n_jobs)
+        self._pool = ThreadPoolExecutor(max(self.n_cores - 1, 1))
 
     def __enter__(self) -> Self:
         return self
@@ -119,7 +119,7 @@ class Workers:
             finally:
                 waiting.clear()  # after an error, the other threads stop too
 
-        others = [self._pool.submit(work) for _ in range(min(self._n_threads, len(items)) - 1)]
+        others = [self._pool.submit(work) for _ in range(min(self.n_cores, len(items)) - 1)]
         work()
         for other in others:
             other.result()

@@ -1,1 +1,1 @@
-"""Contexts, the smoothing formula, the switch and refinement."""
+"""Relations, the smoothing formula and the switch."""

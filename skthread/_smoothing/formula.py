@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from skthread._smoothing.contexts import N_ANCESTORS, Terms
 from skthread._smoothing.conversation import blend
+from skthread._smoothing.relations import RELATIONS
+from skthread._smoothing.terms import Terms
+from skthread._storage import stored
 
 Values = Mapping[str, Any]  # each parameter's number, or its array of one number a row
 _URN_FLOOR = 1e-3  # of the corpus mix, so that an urn is never empty
 
 
+@stored("formula")
 @dataclass(frozen=True)
 class Formula:
     """Which contexts a message borrows from, and whether its own words decide if it does."""
@@ -24,13 +27,24 @@ class Formula:
     @property
     def parameters(self) -> tuple[str, ...]:
         """The names of its values: the contexts, for their pseudo-counts, and then any others."""
-        decay = ("decay",) if "ancestors" in self.contexts else ()
+        decay = ("decay",) if any(RELATIONS[name].decays for name in self.contexts) else ()
         return (*self.contexts, *decay, *(("rho", "concentration") if self.switch else ()))
 
     @property
     def borrowed(self) -> tuple[str, ...]:
-        """The contexts that differ from one message to the next."""
-        return tuple(name for name in self.contexts if name != "corpus")
+        """The contexts that belong to the conversation."""
+        return tuple(name for name in self.contexts if not RELATIONS[name].is_baseline)
+
+    @property
+    def baseline(self) -> "Formula":
+        """What is left of it if nothing is borrowed."""
+        return Formula(tuple(name for name in self.contexts if name not in self.borrowed))
+
+    def parent_share(self, values: np.ndarray) -> np.ndarray:
+        """The parent's part of what is borrowed; NaN where nothing is. Parameters come last."""
+        counts = {name: values[..., self.parameters.index(name)] for name in self.borrowed}
+        with np.errstate(invalid="ignore"):
+            return counts.get("parent", np.nan) / sum(counts.values(), np.zeros(values.shape[:-1]))
 
 
 class Weigher:
@@ -62,14 +76,13 @@ class Weigher:
     def _urns(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
         """That log likelihood if the message inherits, and if it does not."""
         terms = self._terms
-        corpus = terms.conversation.background.mix
 
         def inherited() -> np.ndarray:
             priors = blend(terms.sources[1:], self._pseudo_counts(values)[1:])
-            return np.add(priors, _URN_FLOOR * corpus, out=priors)
+            return np.add(priors, _URN_FLOOR * terms.corpus_mixes, out=priors)
 
         def new() -> np.ndarray:
-            return np.outer(np.broadcast_to(values["concentration"], len(terms.rows)), corpus)
+            return np.reshape(values["concentration"], (-1, 1)) * terms.corpus_mixes
 
         pooled = replace(self._formula, switch=False).parameters
         return self._urn(values, pooled, inherited), self._urn(values, ("concentration",), new)
@@ -88,8 +101,8 @@ class Weigher:
     def _pseudo_counts(self, values: Values) -> np.ndarray:
         rows = [self._terms.lengths[None]]
         for name, present in self._terms.present.items():
-            if name == "ancestors":
-                present = present * values["decay"] ** np.arange(N_ANCESTORS)[:, None]
+            if RELATIONS[name].decays:
+                present = present * values["decay"] ** np.arange(len(present))[:, None]
                 present /= np.maximum(present.sum(axis=0), np.finfo(float).tiny)
             rows.append(present * values[name])
         return np.concatenate(rows)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from skthread._forest import Forest
+from skthread._storage import stored
 from skthread.text._boilerplate import Boilerplate, find_boilerplate, learn_boilerplate
 from skthread.text._copies import check_run_length, confirm_copies, find_copies
 from skthread.text._quotes import as_texts, is_blank, strip_quotes
@@ -19,6 +20,7 @@ class Cleaned(NamedTuple):
     counts: Any
 
 
+@stored("cleaner")
 @dataclass(frozen=True)
 class Cleaner:
     """What to remove before words are counted: settings, and what `fit` has learned."""

@@ -7,31 +7,65 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skthread._forest import Forest, reply_links, resolve_forest
-from skthread._forest.columns import read_ids
+from skthread._forest.columns import as_array
 
 REDDIT_THREAD_COLUMN = "link_id"
 THREAD_COLUMNS = ("thread_id", REDDIT_THREAD_COLUMN)
-_LONE_COMMENT = (
-    " Even a lone comment needs the id and parent columns: give it any id, and None as its parent, "
-    "as in DataFrame({'text': texts, 'id': range(len(texts)), 'parent_id': None})."
-)
 _N_COLUMNS_SHOWN = 30
 
 
-def as_table(X: Any, *, fitting: bool = False) -> nw.DataFrame[Any]:
+class Rows:
+    """The rows of a call: any earlier ones that serve as `context`, then those of `X`."""
+
+    def __init__(self, X: Any, context: Any = None) -> None:
+        self.main = as_table(X)
+        if not len(self.main):
+            raise ValueError("X has no rows; at least one message is needed.")
+        parts = [] if context is None else [as_table(context, "context")]
+        self.parts = [*filter(len, parts), self.main]
+        self.n_context = len(self) - len(self.main)
+        self.names = [name for part in self.parts for name in part.columns]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    def has(self, name: Any) -> bool:
+        """Whether there is such a column."""
+        return has_column(self.names, name)
+
+    def series(self, name: Any, parameter: str) -> list[nw.Series[Any]]:
+        """The column in each part."""
+        return [get_column(part, name, parameter) for part in self.parts]
+
+    def cells(self, name: Any, parameter: str) -> list[Any]:
+        """The column as a list."""
+        return [cell for part in self.series(name, parameter) for cell in part.to_list()]
+
+    def column(self, name: Any, parameter: str, owner: str = "", *, gaps: bool = False) -> Any:
+        """The whole column, whatever its type in each part. With `gaps`, a part may lack it."""
+        if len(self.parts) == 1:
+            return get_column(self.main, name, parameter, owner).to_native()
+        columns = [
+            np.full(len(part), None)
+            if gaps and self.has(name) and not has_column(part.columns, name)
+            else as_array(get_column(part, name, parameter, owner).to_native(), parameter)
+            for part in self.parts
+        ]
+        return np.concatenate(columns, dtype=object)
+
+
+def as_table(X: Any, name: str = "X") -> nw.DataFrame[Any]:
     """`X` as a narwhals table, or an error that says what to pass instead."""
     table = nw.from_native(X, pass_through=True)
     if isinstance(table, nw.LazyFrame):
-        raise TypeError("X is a lazy table. Call its collect() or compute() first.")
+        raise TypeError(f"{name} is a lazy table. Call its collect() or compute() first.")
     if not isinstance(table, nw.DataFrame):
         raise TypeError(
-            "Expected a pandas or polars table with columns of texts, ids and parent ids, but X is "
-            f"a {type(X).__name__}. Put the columns in a DataFrame or, for a count matrix, use "
-            f"ThreadSmoothingTransformer.{'' if fitting else _LONE_COMMENT}"
+            "Expected a pandas or polars table with columns of texts, ids and parent ids, but "
+            f"{name} is a {type(X).__name__}. Put the columns in a DataFrame or, for a count "
+            "matrix, use ThreadSmoothingTransformer. A lone comment takes any id, and None as its "
+            "parent."
         )
-    if not len(table):
-        raise ValueError("X has no rows; at least one message is needed.")
     return table
 
 
@@ -52,6 +86,11 @@ def get_column(
     shown = f"{names[:_N_COLUMNS_SHOWN]}{' and more' if len(names) > _N_COLUMNS_SHOWN else ''}"
     remedy = _remedy(name, parameter, names, owner)
     raise ValueError(f"X has no column {name!r}; its columns are {shown}. {remedy}")
+
+
+def has_column(names: Iterable[Any], name: Any) -> bool:
+    """Whether one of these is spelled like `name`."""
+    return _plain(name) in map(_plain, names)
 
 
 def find_thread_column(names: Iterable[str | int]) -> str | None:
@@ -77,47 +116,3 @@ def _remedy(name: str | int, parameter: str, names: list[str], owner: str) -> st
         f"Set {setting} to one of them. If the column is the index, call reset_index(); if "
         "these are not the headers, skip the file's first lines when reading it."
     )
-
-
-def read_links(
-    table: nw.DataFrame[Any],
-    id: str,
-    parent: str,
-    thread: str | bool | None,
-    *,
-    fitting: bool,
-    owner: str = "",
-) -> tuple[np.ndarray, Forest]:
-    """The table's reply links, and their forest. `thread=None` finds one of `THREAD_COLUMNS`."""
-    try:
-        ids = get_column(table, id, "id", owner).to_native()
-        parent_ids = get_column(table, parent, "parent", owner).to_native()
-    except ValueError as error:
-        raise ValueError(f"{error}{'' if fitting else _LONE_COMMENT}") from None
-    name = find_thread_column(table.columns) if thread is None else thread
-    has_threads = name is not None and name is not False
-    threads = get_column(table, name, "thread", owner).to_native() if has_threads else None
-    try:
-        links = reply_links(ids, parent_ids, threads=threads)
-        forest = resolve_forest(links, len(table), require_links=fitting)
-        is_guessed = has_threads and thread is None
-        if fitting and is_guessed and _nothing_matches(forest, parent_ids, threads):
-            # A thread column that the user never named must not excuse a wrong parent column.
-            resolve_forest(reply_links(ids, parent_ids), len(table), require_links=True)
-    except ValueError as error:
-        where = f"ids are the column id={id!r} and parent ids are parent={parent!r}"
-        if "threads" in str(error):
-            where += "; thread= names a column of threads"
-            where += f", now {name!r}, and thread=False uses none" if has_threads else ""
-        raise ValueError(f"{error} (For {owner or 'this table'}, {where}.)") from None
-    return links, forest
-
-
-def _nothing_matches(forest: Forest, parent_ids: Any, threads: Any) -> bool:
-    """Whether no parent id is a row's id, nor the id of a thread whose post is absent."""
-    return bool((forest.parent < 0).all()) and _bare_ids(parent_ids).isdisjoint(_bare_ids(threads))
-
-
-def _bare_ids(column: Any) -> set[str]:
-    ids = read_ids(column, "ids")
-    return {text.removeprefix("t3_") for text in ids.as_text().values[~ids.looks_like_gap]}

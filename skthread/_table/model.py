@@ -1,25 +1,41 @@
 """A topic model that takes a table of comments."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from skthread._bases.completion import weigh_rows
 from skthread._forest import Forest
-from skthread._table.cleaning import Cleaner
-from skthread._table.columns import as_table, get_column, read_links
-from skthread._table.parts import make_smoother, make_vectorizer
+from skthread._messages import Messages
+from skthread._runtime import Workers
+from skthread._runtime.estimators import fill_in_parts
+from skthread._storage import Storable, check_table, stored
+from skthread._summary.summary import Summary
+from skthread._table import parts
+from skthread._table.cleaning import Cleaned, Cleaner
+from skthread._table.columns import Rows, get_column
 from skthread._table.prevalence import PrevalenceDesign
+from skthread._table.schema import Schema, as_names
+from skthread._table.scoring import halve_leaves
 from skthread._table.topics import exemplars, largest, npmi
+from skthread._transformer import ThreadSmoothingTransformer
+from skthread.text import ForumVectorizer
+from skthread.text._hiding import without_words
 
 _OVERRIDES = ("n_refit", "n_jobs", "random_state", "verbose")
 
 
-class ThreadTopicModel(TransformerMixin, BaseEstimator):
+@stored("thread_topic_model")
+class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
     """Topics of threaded conversations, from a pandas or polars table with one row a message.
 
     Removes quotes, markup and copied text, counts words, and hands the counts and the reply links
@@ -35,12 +51,20 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         :class:`StructuralTopicModel` without refinement.
     vectorizer : transformer, optional
         Turns the cleaned texts into counts. By default :class:`~skthread.text.ForumVectorizer`.
-    text, id, parent : str, default="text", "id", "parent_id"
-        The columns of texts, ids and parent ids. See :func:`reply_links` for the forms of ids.
+    text : str or list of str, default="text"
+        The column of texts, or several to join, such as ``["title", "selftext", "body"]``.
+    id, parent : str, default="id", "parent_id"
+        The columns of ids and parent ids. See :func:`reply_links` for the forms of ids. With
+        ``parent=None`` neither is needed, and messages borrow from their `thread`, if any.
     thread : str, False or None, default=None
         A column of thread ids, which holds together threads with missing messages. None uses
         ``thread_id`` if the table has it, as those of :mod:`skthread.io` do, or else Reddit's
         ``link_id``. False uses none.
+    time : str, optional
+        For `past_only`: a column of datetimes, ISO 8601 text or seconds since 1970.
+    past_only : bool, default=False
+        Whether a message's mix may depend only on the messages before it: by `time`, or its
+        ancestors if there is none.
     community : str, optional
         A column of communities, such as subreddits, each to get pseudo-counts of its own.
     prevalence : str or list of str, optional
@@ -49,8 +73,8 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
     language : "auto", str, list of str or None, default="auto"
         Whose stop words the default vectorizer drops, such as ``"de"`` or ``["ca", "es"]``.
         ``"auto"`` finds the languages of the training texts.
-    stop_words : list of str, optional
-        More words for the default vectorizer to drop.
+    stop_words, keep_words : list of str, optional
+        More words for the default vectorizer to drop, and stop words for it to keep.
     strip_quotes : bool, default=True
         Whether to apply :func:`~skthread.text.strip_quotes`.
     copied_run : int or None, default=5
@@ -89,20 +113,28 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
     (3, 2)
     """
 
+    smoother_: ThreadSmoothingTransformer
+    schema_: Schema
+    cleaner_: Cleaner
+    design_: PrevalenceDesign
+
     def __init__(
         self,
         n_components: int | None = None,
         *,
         smoother: Any = None,
         vectorizer: Any = None,
-        text: str = "text",
+        text: str | Sequence[str] = "text",
         id: str = "id",
-        parent: str = "parent_id",
+        parent: str | None = "parent_id",
         thread: str | bool | None = None,
+        time: str | None = None,
+        past_only: bool = False,
         community: str | None = None,
         prevalence: str | list[str] | None = None,
         language: str | list[str] | None = "auto",
         stop_words: list[str] | None = None,
+        keep_words: list[str] | None = None,
         strip_quotes: bool = True,
         copied_run: int | None = 5,
         strip_boilerplate: bool = True,
@@ -118,10 +150,13 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         self.id = id
         self.parent = parent
         self.thread = thread
+        self.time = time
+        self.past_only = past_only
         self.community = community
         self.prevalence = prevalence
         self.language = language
         self.stop_words = stop_words
+        self.keep_words = keep_words
         self.strip_quotes = strip_quotes
         self.copied_run = copied_run
         self.strip_boilerplate = strip_boilerplate
@@ -139,28 +174,78 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         """The same as `fit` then `transform`, but the texts are read only once."""
         return np.asarray(self._fit(X, "fit_transform"))
 
-    def transform(self, X: Any) -> np.ndarray:
-        """One topic mix for each row of `X`, in order. Context comes from the rows of `X` alone."""
-        counts, metadata = self._prepare(X)
-        return np.asarray(self.smoother_.transform(counts, **metadata))
+    def transform(self, X: Any, *, context: Any = None) -> np.ndarray:
+        """One topic mix for each row of `X`, in order.
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """The held-out log likelihood per token of `X`, as a gain over a unigram model.
+        Parameters
+        ----------
+        X : table
+            The messages. Each borrows from the rows of its thread that are in this call.
+        context : table, optional
+            Earlier rows of the same threads, which get no output.
 
-        Higher is better. Scores compare only between models with the same vocabulary.
+        Returns
+        -------
+        mixes : ndarray of shape (n_messages, n_components)
+            Rows that sum to 1.
         """
-        counts, metadata = self._prepare(X)
-        return self.smoother_.score(counts, **metadata)
+        rows = Rows(X, context)
+        messages = read_messages(self, rows)
+        return np.asarray(self.smoother_.transform(messages))[rows.n_context :]
+
+    def transform_alone(self, X: Any) -> np.ndarray:
+        """The mix of the same topics that each row gets from its own words, with no context."""
+        messages = read_messages(self, Rows(X)).alone()
+        return np.asarray(self.smoother_.transform(messages))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Hide half the words of each leaf, and predict them from the rest.
+
+        The hidden words depend on `X` alone, and one that the model does not know earns nothing.
+        So scores rank any models, whatever their vocabularies.
+
+        Parameters
+        ----------
+        X : table
+            Messages, best of threads that `fit` has not seen.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_messages,), optional
+            The weight of each message's words.
+
+        Returns
+        -------
+        score : float
+            The gain over a unigram model, in nats per hidden word, stop words aside.
+        """
+        rows = Rows(X)
+        whole = read_messages(self, rows)
+        halves = halve_leaves(self.schema_.texts(rows), whole.forest, sample_weight)
+        pairs = zip(halves.kept, whole.texts or (), whole.forest.is_leaf, strict=True)
+        texts = [kept if is_leaf else text for kept, text, is_leaf in pairs]
+        counts = _as_counts(self.vectorizer_.transform(texts))
+        hidden = weigh_rows(_as_counts(self.vectorizer_.transform(halves.hidden)), halves.weights)
+        messages = replace(whole, counts=counts, texts=texts, unmasked=whole.counts)
+        model, is_scored = (
+            self.smoother_.model_,
+            [w not in halves.stop_words for w in self.vocabulary_],
+        )
+        with Workers(self.smoother_.n_jobs) as workers:
+            gain, _ = model.gain(
+                model.reading.prepare(messages), hidden, workers, np.array(is_scored)
+            )
+        return gain / halves.n_words
 
     def inherit_proba(self, X: Any) -> np.ndarray:
         """The probability that each row takes up its context; the smoother needs `switch=True`."""
-        counts, metadata = self._prepare(X)
-        return self.smoother_.inherit_proba(counts, **metadata)
+        messages = read_messages(self, Rows(X))
+        return self.smoother_.inherit_proba(messages, parents=None)
 
-    def summary(self) -> Any:
-        """What replies borrow and what that gains, as an object to print, display or tabulate."""
+    def summary(self) -> Summary:
+        """What replies borrow and what that gains, to print, display or tabulate."""
         check_is_fitted(self)
-        return self.smoother_.summary()
+        summary = self.smoother_.summary()
+        return replace(summary, data=(*summary.data, *self.cleaner_.describe()))
 
     def top_words(self, n: int = 10) -> np.ndarray:
         """Each topic's `n` most probable words, in an array with one row a topic."""
@@ -172,8 +257,9 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
     def top_messages(self, X: Any, n: int = 3) -> Any:
         """The `n` messages of `X` that best show each topic.
 
-        Messages are ranked by the topic's share times ``N / (N + 10)`` for their `N` words, since
-        a very short reply mostly echoes its context.
+        Messages are ranked by the topic's share times ``N / (N + 10)`` for their `N` distinct
+        words, since a very short reply owes its mix to its context. Repeating words counts against
+        a message, and reposts are left out.
 
         Returns
         -------
@@ -182,13 +268,13 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
             the id and text columns of `X`. A pandas table keeps its index.
         """
         check_scalar(n, "n", Integral, min_val=1)
-        counts, metadata = self._prepare(X)
-        mixes = np.asarray(self.smoother_.transform(counts, **metadata))
-        best = exemplars(mixes, counts, n)
+        table = Rows(X)
+        messages = read_messages(self, table)
+        mixes = np.asarray(self.smoother_.transform(messages))
+        best = exemplars(mixes, messages.counts, n)
         rows, topics = best.ravel(), np.repeat(np.arange(len(best)), best.shape[1])
-        table = as_table(X)
-        names = get_column(table, self.id, "id").name, get_column(table, self.text, "text").name
-        found = table.select(*names)[rows]
+        shown = filter(table.has, [self.schema_.id, *self.schema_.text])
+        found = table.main.select(get_column(table.main, name, "text").name for name in shown)[rows]
         added = [
             nw.new_series(name, values, backend=found.implementation)
             for name, values in [("topic", topics), ("share", mixes[rows, topics])]
@@ -202,7 +288,7 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         message, 0 for independent words, and 1 for words that always do.
         """
         check_scalar(n_words, "n_words", Integral, min_val=2)
-        counts, _ = self._prepare(X)
+        counts = read_messages(self, Rows(X)).counts
         return npmi(counts, largest(self.components_, n_words))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -211,44 +297,59 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         prefix = type(self).__name__.lower()
         return np.array([f"{prefix}{k}" for k in range(len(self.components_))], dtype=object)
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those of the default parts can be set too, as ``vectorizer__min_df``."""
+
+        def smoother() -> ThreadSmoothingTransformer:
+            default = parts.default_smoother(bool(self.prevalence))
+            if any(name.startswith("smoother__estimator__") for name in params):
+                default.estimator = parts.default_base(self.n_components, bool(self.prevalence))
+            return default
+
+        fill_in_parts(self, params, vectorizer=ForumVectorizer, smoother=smoother)
+        return super().set_params(**params)
+
     def _fit(self, X: Any, method: str) -> Any:
-        table = as_table(X, fitting=True)
-        design = PrevalenceDesign.learn(table, self.prevalence)
-        vectorizer = make_vectorizer(self.vectorizer, self.language, self.stop_words)
-        smoother = make_smoother(self.smoother, self.n_components, bool(design.levels))
-        cells, forest, metadata = self._read(table, design, fitting=True)
+        rows = Rows(X)
+        design = PrevalenceDesign.learn(rows.main, self.prevalence)
+        words = {name: getattr(self, name) for name in ("language", "stop_words", "keep_words")}
+        vectorizer = parts.make_vectorizer(self.vectorizer, **words)
+        smoother = parts.make_smoother(self.smoother, self.n_components, bool(design.levels))
+        smoother.past_only = (
+            check_scalar(self.past_only, "past_only", (bool, np.bool_)) or smoother.past_only
+        )
+        if not (text := as_names(self.text)):
+            raise ValueError("text= must name at least one column.")
+        columns = self.id, self.parent, self.thread, text, self.community
+        asked = Schema(type(self).__name__, *columns, self.time if smoother.past_only else None)
+        cells = asked.texts(rows)
+        schema, forest = asked.resolve(rows)
+        schema.warn_of_empty_posts(rows, cells, forest)
         cleaner = Cleaner(self.strip_quotes, self.copied_run, self.strip_boilerplate)
-        cleaner, (_, counts) = cleaner.fit(cells, forest, vectorizer)
+        cleaner, cleaned = cleaner.fit(cells, forest, vectorizer)
+        messages = _gather(rows, schema, design, forest, cleaned, vectorizer)
+        del cells, cleaned
+        if smoother.encoder is None:
+            messages = replace(messages, texts=None)
         vocabulary = np.asarray(vectorizer.get_feature_names_out(), dtype=object)
         shared = {name: value for name in _OVERRIDES if (value := getattr(self, name)) is not None}
+        if self.parent is None and forest.n_threads == forest.n_rows:
+            shared["contexts"] = parts.contexts_of_lone_messages(smoother)
         smoother.set_params(vocabulary=vocabulary, **shared)
-        result = getattr(smoother, method)(counts, **metadata)
+        result = getattr(smoother, method)(messages)
         # Nothing is stored until here, so a failure leaves the model as it was.
         self.smoother_, self.components_ = smoother, smoother.components_
         self.vectorizer_, self.vocabulary_ = vectorizer, vocabulary
-        self._cleaner = cleaner
-        self._design, self.prevalence_names_ = design, design.names
-        self.feature_names_in_ = np.array(table.columns, dtype=object)
-        self.n_features_in_ = len(table.columns)
+        self.schema_, self.cleaner_ = schema, cleaner
+        self.design_, self.prevalence_names_ = design, design.names
+        self.feature_names_in_ = np.array(rows.names, dtype=object)
+        self.n_features_in_ = len(rows.names)
         return result
 
-    def _prepare(self, X: Any) -> tuple[Any, dict[str, Any]]:
-        check_is_fitted(self)
-        cells, forest, metadata = self._read(as_table(X), self._design, fitting=False)
-        return self._cleaner.apply(cells, forest, self.vectorizer_).counts, metadata
-
-    def _read(
-        self, table: nw.DataFrame[Any], design: PrevalenceDesign, *, fitting: bool
-    ) -> tuple[list[Any], Forest, dict[str, Any]]:
-        """The texts, their forest, and the smoother's keyword arguments."""
-        cells = get_column(table, self.text, "text").to_list()
-        links, forest = read_links(table, self.id, self.parent, self.thread, fitting=fitting)
-        metadata = {"parents": links}
-        if self.community is not None:
-            metadata["communities"] = get_column(table, self.community, "community").to_numpy()
-        if design.levels:
-            metadata["prevalence"] = design.encode(table)
-        return cells, forest, metadata
+    def __skthread_check__(self) -> None:
+        if hasattr(self, "smoother_"):
+            check_table(self.components_, "components_", *self.smoother_.components_.shape)
+            check_table(self.vocabulary_, "vocabulary_", self.components_.shape[1], dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -256,3 +357,43 @@ class ThreadTopicModel(TransformerMixin, BaseEstimator):
         tags.input_tags.categorical = True
         tags.input_tags.allow_nan = True
         return tags
+
+
+def schema_of(model: ThreadTopicModel) -> Schema:
+    """The schema of `fit`, with any thread column that has been named since."""
+    check_is_fitted(model)
+    return model.schema_ if model.thread is None else replace(model.schema_, thread=model.thread)
+
+
+def read_messages(model: ThreadTopicModel, rows: Rows) -> Messages:
+    """The rows as a fitted `model` reads them, which its `smoother_` takes in place of counts."""
+    schema = schema_of(model)
+    cells, forest = schema.texts(rows), schema.forest(rows)
+    cleaned = model.cleaner_.apply(cells, forest, model.vectorizer_)
+    return _gather(rows, schema, model.design_, forest, cleaned, model.vectorizer_)
+
+
+def _gather(
+    rows: Rows,
+    schema: Schema,
+    design: PrevalenceDesign,
+    forest: Forest,
+    cleaned: Cleaned,
+    vectorizer: Any,
+) -> Messages:
+    covariates = {}
+    if design.levels:
+        covariates["prevalence"] = np.vstack([design.encode(part) for part in rows.parts])
+    return Messages(
+        _as_counts(cleaned.counts),
+        forest,
+        schema.communities(rows),
+        schema.times(rows),
+        covariates=covariates,
+        texts=cleaned.texts,
+        redact=partial(without_words, vectorizer=vectorizer),
+    )
+
+
+def _as_counts(table: Any) -> sp.csr_array:
+    return sp.csr_array(table, dtype=np.float64).sorted_indices()

@@ -8,18 +8,25 @@ from sklearn.utils import check_scalar
 
 from skthread._bases.gibbs import GibbsLDA
 from skthread._bases.stm import StructuralTopicModel
+from skthread._smoothing.relations import RELATIONS
 from skthread._transformer import ThreadSmoothingTransformer
 from skthread.text import ForumVectorizer
 
 _DEFAULT_N_COMPONENTS = 20
 
 
-def make_vectorizer(vectorizer: Any, language: Any, stop_words: Any) -> Any:
-    if vectorizer is None:
-        return ForumVectorizer(language=language, stop_words=stop_words)
-    if stop_words is not None or not (isinstance(language, str) and language == "auto"):
+def make_vectorizer(vectorizer: Any, **settings: Any) -> Any:
+    """`settings` are the model's own, and count only where they are set."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    if isinstance(language := settings["language"], str) and language == "auto":
+        del given["language"]
+    else:
+        given["language"] = language
+    if vectorizer is None or isinstance(vectorizer, ForumVectorizer):
+        return clone(vectorizer or ForumVectorizer()).set_params(**given)
+    if given:
         raise ValueError(
-            "language= and stop_words= configure the default vectorizer. With vectorizer=, set "
+            f"{', '.join(given)} can be set only for the default vectorizer. With vectorizer=, set "
             "the stop words on that vectorizer instead."
         )
     if not hasattr(vectorizer, "get_feature_names_out"):
@@ -30,10 +37,20 @@ def make_vectorizer(vectorizer: Any, language: Any, stop_words: Any) -> Any:
     return clone(vectorizer)
 
 
+def default_smoother(has_prevalence: bool) -> ThreadSmoothingTransformer:
+    """With covariates, the topics stay those to which the base's coefficients refer."""
+    return ThreadSmoothingTransformer(refine=not has_prevalence)
+
+
+def default_base(n_components: int | None, has_prevalence: bool) -> Any:
+    n_topics = _DEFAULT_N_COMPONENTS if n_components is None else n_components
+    check_scalar(n_topics, "n_components", Integral, min_val=1)
+    return (StructuralTopicModel if has_prevalence else GibbsLDA)(n_topics)
+
+
 def make_smoother(smoother: Any, n_components: int | None, has_prevalence: bool) -> Any:
     if smoother is None:
-        # Refinement re-estimates mixes from the tree alone, which would drop the covariates.
-        smoother = ThreadSmoothingTransformer(refine=not has_prevalence)
+        smoother = default_smoother(has_prevalence)
     elif not isinstance(smoother, ThreadSmoothingTransformer):
         raise TypeError(
             f"smoother must be a ThreadSmoothingTransformer, not {type(smoother).__name__}. For "
@@ -41,13 +58,16 @@ def make_smoother(smoother: Any, n_components: int | None, has_prevalence: bool)
         )
     smoother = clone(smoother)
     if smoother.estimator is None:
-        n_topics = _DEFAULT_N_COMPONENTS if n_components is None else n_components
-        check_scalar(n_topics, "n_components", Integral, min_val=1)
-        base = StructuralTopicModel if has_prevalence else GibbsLDA
-        return smoother.set_params(estimator=base(n_topics))
-    if n_components is not None:
+        return smoother.set_params(estimator=default_base(n_components, has_prevalence))
+    if n_components not in (None, getattr(smoother.estimator, "n_components", None)):
         raise ValueError(
             f"n_components={n_components} sizes the default topic model, but the smoother has its "
             f"own, {type(smoother.estimator).__name__}. Set the number of topics on that instead."
         )
     return smoother
+
+
+def contexts_of_lone_messages(smoother: ThreadSmoothingTransformer) -> tuple[str, ...]:
+    """Those of its contexts that need no thread. Fixed pseudo-counts need no change."""
+    is_kept = {name for name, each in RELATIONS.items() if each.outside or smoother.alpha}
+    return tuple(name for name in smoother.contexts if name in is_kept or name not in RELATIONS)

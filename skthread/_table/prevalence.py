@@ -1,18 +1,22 @@
 """Columns of covariates as a numeric design."""
 
 from dataclasses import dataclass
-from itertools import repeat
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from sklearn.preprocessing import OneHotEncoder
 
+from skthread._bases.stm.design import series_values
+from skthread._storage import stored
 from skthread._table.columns import get_column
+from skthread._table.schema import as_names
 
 MAX_LEVELS = 500
 _SECONDS_IN_A_YEAR = 365.25 * 24 * 3600
 
 
+@stored("prevalence_design")
 @dataclass(frozen=True)
 class PrevalenceDesign:
     """Numbers as they are, dates in years, and an indicator for each category."""
@@ -22,9 +26,7 @@ class PrevalenceDesign:
     @classmethod
     def learn(cls, table: nw.DataFrame[Any], names: Any) -> Self:
         """The design for the columns `names`, with the categories that `table` has."""
-        if not isinstance(names, list | tuple):
-            names = [] if names is None else [names]
-        return cls({name: _levels(_complete_column(table, name)) for name in names})
+        return cls({name: _levels(_complete_column(table, name)) for name in as_names(names)})
 
     @property
     def names(self) -> list[str]:
@@ -75,9 +77,9 @@ def _numbers(column: nw.Series[Any]) -> np.ndarray:
         raise ValueError(
             f"The prevalence column {column.name!r} held numbers in fit, but is now {column.dtype}."
         )
+    values = series_values(column)
     if column.dtype in (nw.Date, nw.Datetime):
-        return 1970 + column.dt.timestamp("ms").to_numpy() / (1000 * _SECONDS_IN_A_YEAR)
-    values = column.cast(nw.Float64).to_numpy()
+        return 1970 + values / _SECONDS_IN_A_YEAR
     if not np.isfinite(values).all():
         raise ValueError(
             f"The prevalence column {column.name!r} has missing or infinite values. Fill them in."
@@ -92,6 +94,7 @@ def _indicators(column: nw.Series[Any], levels: list[Any]) -> np.ndarray:
             f"The prevalence column {column.name!r} held categories in fit, but is now "
             f"{column.dtype}. Convert it to text."
         )
-    rows = np.vstack([np.eye(len(levels)), np.full(len(levels), 1 / len(levels))])
-    row_of = {level: row for row, level in enumerate(levels)}
-    return rows[np.fromiter(map(row_of.get, column.to_list(), repeat(-1)), np.intp)]
+    encoder = OneHotEncoder(categories=[levels], handle_unknown="ignore", sparse_output=False)
+    cells = np.fromiter(column.to_list(), object)[:, None]
+    indicators = np.asarray(encoder.fit_transform(cells))
+    return np.where(indicators.any(axis=1, keepdims=True), indicators, 1 / len(levels))

@@ -5,8 +5,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-# A message of this many words counts for half its share: short ones mostly echo their context.
+from skthread._bases.completion import row_lengths
+from skthread._semantic.embedding import fingerprints
+
+# A message of this many distinct words counts for half its share: a short one owes it to context.
 _HALF_WEIGHT_LENGTH = 10
+_USUAL_REPEATS = 3  # tokens for each distinct word, beyond which a message counts for less
 
 
 def largest(scores: np.ndarray, n: int) -> np.ndarray:
@@ -20,14 +24,15 @@ def _largest_in(row: np.ndarray, n: int) -> np.ndarray:
     return candidates[np.argsort(-row[candidates], kind="stable")[:n]]
 
 
-def exemplars(mixes: np.ndarray, counts: Any, n: int) -> np.ndarray:
-    """For each topic, the rows of up to `n` messages that show it best. None of them is empty."""
-    lengths = np.asarray(counts.sum(axis=1)).ravel()
-    if not (n_candidates := np.count_nonzero(lengths)):
+def exemplars(mixes: np.ndarray, counts: sp.csr_array, n: int) -> np.ndarray:
+    """For each topic, the rows of up to `n` messages that show it best: none empty, none twice."""
+    n_words = np.diff(counts.indptr)
+    rows = np.sort(np.unique(fingerprints(counts.sign()), return_index=True)[1])
+    if not len(rows := rows[n_words[rows] > 0]):
         raise ValueError("No message of X has a word that the model knows.")
-    scores = mixes.T * (lengths / (lengths + _HALF_WEIGHT_LENGTH))
-    scores[:, lengths == 0] = -1
-    return largest(scores, min(n, int(n_candidates)))
+    variety = np.minimum(_USUAL_REPEATS * n_words[rows] / row_lengths(counts)[rows], 1)
+    scores = mixes[rows].T * (variety * n_words[rows] / (n_words[rows] + _HALF_WEIGHT_LENGTH))
+    return rows[largest(scores, n)]
 
 
 def npmi(counts: Any, words: np.ndarray) -> np.ndarray:

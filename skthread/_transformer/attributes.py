@@ -1,56 +1,70 @@
-"""The fitted attributes that report a calibration."""
+"""The transformer's fitted attributes, which are views of its model and its report."""
 
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
-from skthread._calibration.experiment import TERCILES
-from skthread._calibration.results import EFFECTS, Effect, Findings, parent_share
-from skthread._smoothing.smoother import Smoother
+from skthread._calibration.holdout import Sample
+from skthread._calibration.results import Effect, Replicate
+from skthread._summary.report import Interval, Report, Values
+from skthread._transformer.model import FittedModel
 
-_SHARE_BOUND = 0.005
+Value = TypeVar("Value")
 
 
-def report(
-    blind: Smoother, applied: Smoother, findings: Findings, communities: list[Any]
-) -> dict[str, Any]:
-    """The attributes by name. Without calibrations, what they would have measured is NaN."""
-    contexts, values, runs = blind.formula.contexts, blind.values(), findings.calibrations
+class _Reported(Generic[Value]):
+    """The report's field of the same name."""
 
-    def interval(name: str, community: int = -1) -> tuple[float, float]:
-        found = findings.parameter(name, community) if runs else Effect()
-        return found.low, found.high
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
 
-    def alpha(smoother: Smoother, community: int = -1) -> dict[str, float]:
-        return dict(zip(contexts, smoother.table[community].tolist(), strict=False))
+    def __get__(self, model: "FittedAttributes | None", owner: Any = None) -> Value:
+        if model is None or not hasattr(model, "report_"):
+            raise AttributeError(f"{self._name} is an attribute of a fitted {owner.__name__}.")
+        return getattr(model.report_, self._name.removesuffix("_"))
 
-    share = float(parent_share({name: np.array(values[name]) for name in contexts}))
-    if runs and runs[0].blind.coverage.get("parent") == 0:
-        share = np.nan
-    numbered = list(enumerate(communities))
-    return {
-        "alpha_": alpha(blind),
-        "alpha_ci_": {name: interval(name) for name in contexts},
-        "applied_alpha_": alpha(applied),
-        "applied_parameters_": applied.values(),
-        "alpha_by_community_": {label: alpha(blind, row) for row, label in numbered},
-        "alpha_by_community_ci_": {
-            label: {name: interval(name, row) for name in contexts} for row, label in numbered
-        },
-        "applied_parameters_by_community_": {label: applied.values(row) for row, label in numbered},
-        "parent_share_": share,
-        "parent_share_ci_": interval("parent_share"),
-        "parent_share_at_bound_": bool(runs) and abs(share - 0.5) > 0.5 - _SHARE_BOUND,
-        "strength_at_bound_": bool(runs) and findings.strength_at_bound,
-        "decay_": values.get("decay", np.nan),
-        "decay_ci_": interval("decay"),
-        "rho_": values.get("rho", np.nan),
-        "rho_ci_": interval("rho"),
-        **{f"{name}_": findings.effect(name) for name in (*EFFECTS, "moved_edge_effect")},
-        "moved_share_": float(np.mean([run.moved_share for run in runs])) if runs else np.nan,
-        "completion_by_length_": {name: findings.effect(f"completion_{name}") for name in TERCILES},
-        "draws_": findings.draws if runs else {},
-        "replicates_": findings.replicates if runs else [],
-        "sample_": runs[0].sample if runs else None,
-        "coverage_": runs[0].blind.coverage if runs else {},
-    }
+
+class FittedAttributes:
+    """They are documented on the transformer."""
+
+    model_: FittedModel
+    report_: Report
+    components_: np.ndarray
+    inherit_weights_: np.ndarray
+    inherit_rate_: float
+    n_features_in_: int
+    feature_names_in_: np.ndarray
+
+    alpha_ = _Reported[Values]()
+    alpha_ci_ = _Reported[dict[str, Interval]]()
+    applied_alpha_ = _Reported[Values]()
+    applied_parameters_ = _Reported[Values]()
+    alpha_by_community_ = _Reported[dict[Any, Values]]()
+    alpha_by_community_ci_ = _Reported[dict[Any, dict[str, Interval]]]()
+    applied_parameters_by_community_ = _Reported[dict[Any, Values]]()
+    parent_share_ = _Reported[float]()
+    parent_share_ci_ = _Reported[Interval]()
+    parent_share_at_bound_ = _Reported[bool]()
+    net_parent_share_ = _Reported[Effect]()
+    strength_at_bound_ = _Reported[bool]()
+    decay_ = _Reported[float]()
+    decay_ci_ = _Reported[Interval]()
+    rho_ = _Reported[float]()
+    rho_ci_ = _Reported[Interval]()
+    completion_ = _Reported[Effect]()
+    completion_by_length_ = _Reported[dict[str, Effect]]()
+    context_effect_ = _Reported[Effect]()
+    edge_effect_ = _Reported[Effect]()
+    moved_share_ = _Reported[float]()
+    moved_edge_effect_ = _Reported[Effect]()
+    op_effect_ = _Reported[Effect]()
+    draws_ = _Reported[dict[str, np.ndarray]]()
+    replicates_ = _Reported[list[Replicate]]()
+    sample_ = _Reported[Sample | None]()
+    coverage_ = _Reported[Values]()
+
+    @property
+    def estimator_(self) -> BaseEstimator:
+        """The fitted base."""
+        return self.model_.base.estimator

@@ -5,17 +5,23 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_scalar
 
+from skthread._runtime.estimators import steps_of
 from skthread._runtime.parameters import check_integers, check_number
-from skthread._smoothing.contexts import CONTEXTS
 from skthread._smoothing.formula import Formula
-from skthread._transformer.base import has_frozen_topics
+from skthread._smoothing.relations import RELATIONS
 
 MAX_BOOTSTRAP = 100_000
 MAX_REPEATS = 1_000
 _FIXED_RANGES = {"decay": (1e-6, 1.0), "rho": (0.0, 1.0), "concentration": (1e-6, 1e12)}
 
+NO_PARENTS = (
+    "fit got no `parents`, so there is nothing to borrow from and the mixes are the base's own. "
+    "Pass them by keyword, as parents=reply_links(ids, parent_ids); through a Pipeline, that takes "
+    "sklearn.set_config(enable_metadata_routing=True)."
+)
 PARENTS_DROPPED = (
     "This model was fitted with `parents`, but got none here, and its mixes would be unsmoothed. "
     "Pass parents=reply_links(ids, parent_ids). String scorers, cross_val_predict, "
@@ -42,11 +48,11 @@ def check_parameters(model: Any) -> Formula:
     )
     for name in ("holdout_share", "validation_share"):
         check_number(getattr(model, name), name, 0, 1, closed="neither")
-    for name in ("switch", "refine"):
+    for name in ("switch", "refine", "past_only"):
         check_scalar(getattr(model, name), name, (bool, np.bool_))
     contexts = _check_contexts(model.contexts)
     _check_base(model.estimator, needs_masked_fit=bool(contexts) and model.alpha is None)
-    if "semantic" in contexts and model.encoder is None:
+    if any(RELATIONS[name].needs_encoder for name in contexts) and model.encoder is None:
         raise ValueError(
             "The semantic context needs encoder=: a function from a list of texts to their "
             "vectors, or an object with such an `encode` method, like a SentenceTransformer."
@@ -55,7 +61,7 @@ def check_parameters(model: Any) -> Formula:
 
 
 def check_alpha(alpha: Any, formula: Formula) -> np.ndarray:
-    """Fixed values as a smoother's table. A context that `alpha` leaves out gets 0."""
+    """Fixed values as a table of weights. A context that `alpha` leaves out gets 0."""
     if not formula.contexts:
         return np.zeros((1, 0))
     if not isinstance(alpha, Mapping):
@@ -88,7 +94,7 @@ def check_whole_counts(counts: sp.csr_array) -> None:
         )
 
 
-def check_vocabulary(model: Any) -> Any:
+def check_vocabulary(model: Any) -> np.ndarray:
     """The word of each column, for the encoder."""
     words = (
         getattr(model, "feature_names_in_", None) if model.vocabulary is None else model.vocabulary
@@ -98,7 +104,19 @@ def check_vocabulary(model: Any) -> Any:
             "The semantic context needs the words of X's columns. Pass X as a data frame with "
             "them as column names, or set vocabulary=vectorizer.get_feature_names_out()."
         )
-    return sorted(words, key=words.__getitem__) if isinstance(words, Mapping) else words
+    return as_vocabulary(words, model.n_features_in_)
+
+
+def as_vocabulary(words: Any, n_columns: int) -> np.ndarray:
+    """A list of words, or a dict of their columns, as an array."""
+    listed = sorted(words, key=words.__getitem__) if isinstance(words, Mapping) else words
+    array = np.asarray(listed, dtype=object)
+    if array.shape != (n_columns,):
+        raise ValueError(
+            f"vocabulary has {array.size:,} words, but there are {n_columns:,} columns. Pass "
+            "get_feature_names_out() of the vectorizer that made the counts."
+        )
+    return array
 
 
 def _check_contexts(contexts: Any) -> tuple[str, ...]:
@@ -107,8 +125,8 @@ def _check_contexts(contexts: Any) -> tuple[str, ...]:
             f"contexts must be a tuple of names, such as ('parent', 'thread'); got {contexts!r}."
         )
     names = tuple(map(str, contexts))
-    if not set(names) <= set(CONTEXTS) or len(set(names)) < len(names):
-        raise ValueError(f"contexts must be distinct names among {list(CONTEXTS)}; got {names}.")
+    if not set(names) <= set(RELATIONS) or len(set(names)) < len(names):
+        raise ValueError(f"contexts must be distinct names among {list(RELATIONS)}; got {names}.")
     return names
 
 
@@ -119,7 +137,7 @@ def _check_base(base: Any, *, needs_masked_fit: bool) -> None:
             "estimator must be a scikit-learn topic model with `fit`, `transform` and "
             f"`components_`, such as GibbsLDA(20) or NMF(20); got {base!r}."
         )
-    if needs_masked_fit and has_frozen_topics(base):
+    if needs_masked_fit and base is not None and isinstance(steps_of(base)[-1], FrozenEstimator):
         raise ValueError(
             "A frozen base has already seen the words that calibration would hold out. Fix the "
             "pseudo-counts with alpha=, or pass a base that can be fitted again."

@@ -1,6 +1,7 @@
 """`ThreadSmoothingTransformer`."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,29 +15,44 @@ from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted
 
+from skthread._bases.completion import hide_half
 from skthread._bases.counts import check_counts
 from skthread._bases.gibbs import GibbsLDA
 from skthread._bases.reading import as_mixes
 from skthread._calibration.holdout import HoldoutSettings
 from skthread._calibration.results import Findings
-from skthread._runtime.fitting import all_or_nothing, make_rng
-from skthread._smoothing.conversation import Conversation
+from skthread._forest import Forest, resolve_forest
+from skthread._forest.labels import Labels
+from skthread._forest.times import read_times
+from skthread._messages import Messages
+from skthread._runtime import Workers
+from skthread._runtime.estimators import all_or_nothing, fill_in_parts, make_rng, warn_user
+from skthread._smoothing.conversation import Conversation, Neighbourhood
 from skthread._smoothing.formula import Formula
-from skthread._smoothing.smoother import Smoother
-from skthread._transformer import alerts, checks
-from skthread._transformer.attributes import report
+from skthread._smoothing.relations import RELATIONS
+from skthread._smoothing.weights import Weights
+from skthread._storage import Storable, check_table, stored
+from skthread._summary.cautions import cautions_of
+from skthread._summary.narrative import summarise
+from skthread._summary.report import Report, Setup
+from skthread._summary.summary import Summary
+from skthread._transformer import checks
+from skthread._transformer.attributes import FittedAttributes
 from skthread._transformer.base import Base
-from skthread._transformer.communities import list_communities
-from skthread._transformer.fitted import Batch, Reader, SmoothedModel
-from skthread._transformer.fitting import Job
-from skthread._transformer.narrative import Census, summarise
-from skthread._transformer.summary import Summary
+from skthread._transformer.job import Job, Outcome
+from skthread._transformer.reading import Reading, orphan_share
 
-_LINKS = {"parents": True, "communities": True}
+_LINKS = {"parents": True, "communities": True, "times": True}
 
 
+@stored("thread_smoothing_transformer")
 class ThreadSmoothingTransformer(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, MetaEstimatorMixin, BaseEstimator
+    FittedAttributes,
+    Storable,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    MetaEstimatorMixin,
+    BaseEstimator,
 ):
     """Topic mixes in which each message borrows from its parent and its thread.
 
@@ -50,18 +66,22 @@ class ThreadSmoothingTransformer(
         The base: any topic model with `transform` and non-negative `components_`, or a Pipeline
         that ends in one. By default, :class:`GibbsLDA`.
     contexts : tuple of str, default=("parent", "thread", "corpus")
-        What a message borrows from. Besides those: "op" (the original post), "ancestors" (the eight
-        above the parent) and "semantic" (similar long messages). With none, the output is the
-        base's own, without refinement.
+        What a message borrows from. Besides those: "op" (the original post), "siblings",
+        "grandparent", "ancestors" (the eight above the parent) and "semantic" (similar long
+        messages). With none, the output is the base's own, without refinement.
     switch : bool, default=False
         Whether each reply's own words decide if it borrows.
     refine : bool, default=False
         Whether to estimate the topics and each message's own mix again, with the tree as a prior.
+    past_only : bool, default=False
+        Whether a message's mix may depend only on the messages before it: by `times`, or its
+        ancestors if there are none. The calibration follows the same rule.
     alpha : dict, default=None
         Fixed pseudo-counts by context, which skip calibration; a context left out gets 0. The
         switch also needs "rho" and "concentration" here, and the ancestors need "decay".
-    encoder : callable or object with `encode`, default=None
-        For the semantic context: takes a list of texts, and returns one vector for each.
+    encoder : str, callable or object with `encode`, default=None
+        For the semantic context: a sentence-transformers model, its name, or a function from a list
+        of texts to their vectors.
     vocabulary : array-like of str, default=None
         For the semantic context: the word of each column, if `X` has no column names.
     n_placebo : int, default=3
@@ -108,6 +128,8 @@ class ThreadSmoothingTransformer(
         The parent's part of the pseudo-counts, the corpus aside. NaN where they are all 0.
     parent_share_at_bound_ : bool
         Whether that is 0 or 1: the data cannot tell the smaller part from zero.
+    net_parent_share_ : Effect
+        The share less that of a shuffled parent. Only this says how dyadic the talk is.
     strength_at_bound_ : bool
         Whether a pseudo-count reached 1,000, the top of its range.
     decay_, decay_ci_ : float, tuple
@@ -121,7 +143,8 @@ class ThreadSmoothingTransformer(
     completion_by_length_ : dict of Effect
         That gain in the "short", "middle" and "long" thirds of the replies.
     context_effect_ : Effect
-        The gain over shrinking toward the corpus alone: what the conversation adds.
+        The gain over shrinking toward the corpus, or the community, alone: what the conversation
+        adds.
     edge_effect_ : Effect
         The gain of the true parent over a shuffled one. NaN where no shuffle moves a parent.
     moved_share_, moved_edge_effect_ : float, Effect
@@ -129,7 +152,7 @@ class ThreadSmoothingTransformer(
     op_effect_ : Effect
         The gain of the original post over another comment in its place.
     draws_ : dict of ndarray
-        The bootstrap draws of the shared parameters and of the four main effects. "alpha" has a
+        The bootstrap draws of the shared parameters and of the main effects. "alpha" has a
         column for each context.
     replicates_ : list of Replicate
         Each calibration's point estimates.
@@ -165,6 +188,7 @@ class ThreadSmoothingTransformer(
         contexts: Sequence[str] = ("parent", "thread", "corpus"),
         switch: bool = False,
         refine: bool = False,
+        past_only: bool = False,
         alpha: Mapping[str, float] | None = None,
         encoder: Any = None,
         vocabulary: Any = None,
@@ -184,6 +208,7 @@ class ThreadSmoothingTransformer(
         self.contexts = contexts
         self.switch = switch
         self.refine = refine
+        self.past_only = past_only
         self.alpha = alpha
         self.encoder = encoder
         self.vocabulary = vocabulary
@@ -200,7 +225,14 @@ class ThreadSmoothingTransformer(
         self.verbose = verbose
 
     def fit(
-        self, X: Any, y: Any = None, *, parents: Any = None, communities: Any = None, **params: Any
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        parents: Any = None,
+        communities: Any = None,
+        times: Any = None,
+        **params: Any,
     ) -> Self:
         """Calibrate the pseudo-counts, and fit the topics.
 
@@ -215,8 +247,10 @@ class ThreadSmoothingTransformer(
             parent ids with a named index of ids; or parents' positions, -1 for roots, in reading
             order. Without it there is nothing to borrow from, and `fit` warns.
         communities : array-like of shape (n_messages,), default=None
-            Labels. Each community gets pseudo-counts of its own, shrunk toward the shared ones.
-            With `alpha`, all get the fixed ones.
+            Labels. Each community is its own corpus, and gets pseudo-counts of its own, shrunk
+            toward the shared ones. With `alpha`, they are ignored.
+        times : array-like of shape (n_messages,), default=None
+            For `past_only`: datetimes, ISO 8601 text or seconds since 1970.
         **params : dict
             Metadata that the base requests, such as `prevalence`.
 
@@ -226,19 +260,32 @@ class ThreadSmoothingTransformer(
             The fitted model.
         """
         with all_or_nothing(self):
-            self._fit(X, parents, communities, params)
+            self._fit(X, parents, communities, times, params)
         return self
 
     def fit_transform(
-        self, X: Any, y: Any = None, *, parents: Any = None, communities: Any = None, **params: Any
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        parents: Any = None,
+        communities: Any = None,
+        times: Any = None,
+        **params: Any,
     ) -> np.ndarray:
         """`fit` and then `transform`, with the same arguments and the same result."""
-        with all_or_nothing(self):
-            batch, conversation = self._fit(X, parents, communities, params)
-            return self._output.transform(batch, conversation)
+        with all_or_nothing(self), Workers(self.n_jobs) as workers:
+            conversation = self._fit(X, parents, communities, times, params)
+            return self.model_.transform(conversation, workers)
 
     def transform(
-        self, X: Any, *, parents: Any = None, communities: Any = None, **params: Any
+        self,
+        X: Any,
+        *,
+        parents: Any = None,
+        communities: Any = None,
+        times: Any = None,
+        **params: Any,
     ) -> np.ndarray:
         """Each message's smoothed mix, with context from the rows of this call.
 
@@ -250,8 +297,9 @@ class ThreadSmoothingTransformer(
         mixes : ndarray of shape (n_messages, n_topics)
             Rows that sum to 1, in the order of `X`.
         """
-        batch = self._read("transform", X, parents, communities, params)
-        return self._output.transform(batch)
+        messages = self._read("transform", X, parents, communities, times, params)
+        with Workers(self.n_jobs) as workers:
+            return self.model_.transform(self.model_.read(messages, workers), workers)
 
     def score(
         self,
@@ -260,6 +308,7 @@ class ThreadSmoothingTransformer(
         *,
         parents: Any = None,
         communities: Any = None,
+        times: Any = None,
         sample_weight: Any = None,
         **params: Any,
     ) -> float:
@@ -274,11 +323,23 @@ class ThreadSmoothingTransformer(
             The gain over the training unigram model, in nats per token. Words that `fit` never
             saw are not scored.
         """
-        batch = self._read("score", X, parents, communities, params)
-        return self._output.score(batch, self._unigram, sample_weight)
+        messages = self._read("score", X, parents, communities, times, params)
+        kept, hidden = hide_half(messages.counts, messages.forest.is_leaf, sample_weight)
+        with Workers(self.n_jobs) as workers:
+            gain, n_tokens = self.model_.gain(messages.without(hidden, kept), hidden, workers)
+        if not n_tokens:
+            raise ValueError("X has no tokens to score. Pass messages that use the fitted words.")
+        return gain / n_tokens
 
     def smooth(
-        self, mixes: Any, X: Any, *, parents: Any, communities: Any = None, **params: Any
+        self,
+        mixes: Any,
+        X: Any,
+        *,
+        parents: Any,
+        communities: Any = None,
+        times: Any = None,
+        **params: Any,
     ) -> np.ndarray:
         """Apply `alpha_` to another model's `mixes` of the messages `X`.
 
@@ -289,16 +350,20 @@ class ThreadSmoothingTransformer(
         smoothed : ndarray of the shape of `mixes`
             Rows that sum to 1.
         """
-        batch, mixes = self._read("transform", X, parents, communities, params), as_mixes(mixes)
-        if len(mixes) != batch.forest.n_rows:
+        messages, mixes = (
+            self._read("transform", X, parents, communities, times, params),
+            as_mixes(mixes),
+        )
+        if len(mixes) != messages.forest.n_rows:
             raise ValueError(
-                f"mixes has {len(mixes):,} rows and X has {batch.forest.n_rows:,}. Pass one mix "
+                f"mixes has {len(mixes):,} rows and X has {messages.forest.n_rows:,}. Pass one mix "
                 "for each message, the empty ones too."
             )
-        return self._blind.smooth(mixes, batch)
+        with Workers(self.n_jobs) as workers:
+            return self.model_.smooth(mixes, messages, workers)
 
     def inherit_proba(
-        self, X: Any, *, parents: Any, communities: Any = None, **params: Any
+        self, X: Any, *, parents: Any, communities: Any = None, times: Any = None, **params: Any
     ) -> np.ndarray:
         """The approximate probability that each reply takes up its context, under the switch.
 
@@ -310,10 +375,11 @@ class ThreadSmoothingTransformer(
         probabilities : ndarray of shape (n_messages,)
             NaN for roots and empty replies.
         """
-        batch = self._read("transform", X, parents, communities, params)
-        if not self._blind.smoother.formula.switch:
+        messages = self._read("transform", X, parents, communities, times, params)
+        if not self.model_.blind_weights.formula.switch:
             raise ValueError("inherit_proba needs a model fitted with switch=True and `parents`.")
-        return self._blind.inherit_proba(batch)
+        with Workers(self.n_jobs) as workers:
+            return self.model_.inherit_proba(messages, workers)
 
     def summary(self) -> Summary:
         """What the calibration found, in words and numbers.
@@ -324,7 +390,12 @@ class ThreadSmoothingTransformer(
             Prints as text, shows as HTML in a notebook, and converts to a table.
         """
         check_is_fitted(self)
-        return summarise(self, self._census, refined=self._output is not self._blind)
+        return summarise(self.report_)
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. Those of the default base can be set too, as ``estimator__max_iter``."""
+        fill_in_parts(self, params, estimator=GibbsLDA)
+        return super().set_params(**params)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Request the links, and route all other metadata to the base."""
@@ -346,74 +417,118 @@ class ThreadSmoothingTransformer(
         routed = process_routing(self, method, **given).estimator
         return routed.get("fit", {}), routed.transform
 
+    def _gather(
+        self, X: Any, parents: Any, communities: Any, times: Any, *, fitting: bool
+    ) -> Messages:
+        """The arguments of a call as one record, which is how `ThreadTopicModel` passes them."""
+        if isinstance(X, Messages):
+            messages = replace(X, counts=check_counts(self, X.counts, reset=fitting))
+        else:
+            counts = check_counts(self, X, reset=fitting)
+            n_rows = counts.shape[0]
+            links = Forest.of_roots(n_rows) if parents is None else parents
+            messages = Messages(
+                counts,
+                resolve_forest(links, n_rows, require_links=fitting),
+                None if communities is None else Labels.read(communities, n_rows, "communities"),
+                None if times is None else read_times(times, "times", n_rows),
+            )
+        if _has_links(X, parents):
+            checks.check_whole_counts(messages.counts)
+        return messages
+
     def _fit(
-        self, X: Any, parents: Any, communities: Any, params: dict[str, Any]
-    ) -> tuple[Batch, Conversation]:
+        self, X: Any, parents: Any, communities: Any, times: Any, params: dict[str, Any]
+    ) -> Conversation:
         formula = checks.check_parameters(self)
-        counts = check_counts(self, X, reset=True)
-        self._lacked_parents = parents is None and bool(formula.contexts)
+        messages = self._gather(X, parents, communities, times, fitting=True)
+        self._lacked_parents = bool(formula.contexts) and not _has_links(X, parents)
         if self._lacked_parents:
-            alerts.warn_of_no_parents()
+            warn_user(checks.NO_PARENTS)
             formula = Formula(())
         is_fixed = self.alpha is not None or not formula.contexts
-        fixed = Smoother(formula, checks.check_alpha(self.alpha, formula)) if is_fixed else None
-        labels = [] if is_fixed else list_communities(communities, counts.shape[0])
-        is_semantic = "semantic" in formula.contexts
-        encoding = (self.encoder, checks.check_vocabulary(self)) if is_semantic else None
-        self._reader = Reader(labels, encoding, (self.n_neighbors, self.semantic_min_tokens))
-        base = Base(self._template(), *self._route("fit", params), self.verbose)
-        batch = self._reader.read(
-            counts, parents, communities, base.transform_params, self.n_jobs, fitting=True
+        fixed = Weights(formula, checks.check_alpha(self.alpha, formula)) if is_fixed else None
+        relations = [RELATIONS[name] for name in formula.contexts]
+        is_semantic = any(relation.needs_encoder for relation in relations)
+        reading = Reading(
+            communities=[*messages.communities.values]
+            if messages.communities and not fixed
+            else [],
+            past_only=bool(self.past_only),
+            has_times=messages.times is not None,
+            encoder=self.encoder if is_semantic else None,
+            words=checks.check_vocabulary(self) if is_semantic else None,
+            reads_texts=is_semantic and messages.texts is not None,
         )
+        fit_params, covariates = self._route("fit", messages.covariates | params)
+        messages = reading.prepare(replace(messages, covariates=covariates), self.verbose)
+        shares = self.holdout_share, self.validation_share
         job = Job(
-            batch=batch,
-            n_communities=len(labels),
-            base=base,
+            messages=messages,
+            reading=replace(reading, orphan_share=orphan_share(messages.forest)),
+            base=Base(self._template(), fit_params, self.verbose),
             formula=formula,
+            fixed=fixed,
             refine=bool(self.refine and formula.contexts),
-            holdout=HoldoutSettings(self.holdout_share, self.validation_share, self.min_tokens),
+            neighbourhood=Neighbourhood(self.n_neighbors, self.semantic_min_tokens)
+            if is_semantic
+            else None,
+            holdout=HoldoutSettings(*shares, self.min_tokens, any(r.relatives for r in relations)),
             n_placebo=self.n_placebo,
             n_bootstrap=self.n_bootstrap,
+            n_refit=self.n_refit,
+            n_jobs=self.n_jobs,
         )
-        rng = make_rng(self.random_state)
-        self.estimator_, refinement, runs = job.run(0 if is_fixed else 1 + self.n_refit, rng)
-        blind, applied = fixed or runs[0].blind.smoother, fixed or runs[0].applied.smoother
-        self.__dict__.update(report(blind, applied, Findings(runs), labels))
-        if runs:
-            alerts.warn_if_thin(runs[0])
-        self._blind = SmoothedModel(self.estimator_, blind)
-        self._output = SmoothedModel(refinement, applied) if refinement else self._blind
-        return batch, self._keep_corpus(batch)
+        outcome = job.run(make_rng(self.random_state))
+        self._keep(outcome, messages)
+        return outcome.conversation
 
-    def _keep_corpus(self, batch: Batch) -> Conversation:
-        """Keep what later calls need of the training rows."""
-        is_refined = self._output is not self._blind
-        self._output, conversation = self._output.with_corpus(batch)
-        self.components_ = conversation.fit.topics
-        self._census = Census.of(batch.forest, conversation.lengths)
-        self._unigram = batch.counts.sum(axis=0) / max(batch.counts.sum(), 1e-12)
-        if not is_refined:
-            self._blind = self._output
-        if self._blind.smoother.formula.switch:
-            blind = conversation
-            if is_refined:
-                self._blind, blind = self._blind.with_corpus(batch)
-            self.inherit_weights_ = self._blind.inherit_proba(batch, blind)
+    def _keep(self, outcome: Outcome, messages: Messages) -> None:
+        self.model_ = model = outcome.model
+        self.components_ = model.output.source.topics
+        blind, base = model.blind_weights, type(self.estimator_).__name__
+        options = blind.formula, bool(model.refined), self.n_placebo, messages.past_only
+        setup, findings = (
+            Setup(base, len(self.components_), *options),
+            Findings(outcome.calibrations),
+        )
+        self.report_ = Report.of(setup, messages, blind, model.output.weights, findings)
+        if blind.formula.switch:
+            with Workers(self.n_jobs) as workers:
+                self.inherit_weights_ = model.inherit_proba(messages, workers)
             known = self.inherit_weights_[~np.isnan(self.inherit_weights_)]
             self.inherit_rate_ = float(known.mean()) if len(known) else np.nan
-        return conversation
+            self.report_ = replace(self.report_, inherit_rate=self.inherit_rate_)
+        for caution in cautions_of(self.report_):
+            if caution.alarm:
+                warn_user(caution.text, caution.alarm)
 
     def _read(
-        self, method: str, X: Any, parents: Any, communities: Any, params: dict[str, Any]
-    ) -> Batch:
+        self,
+        method: str,
+        X: Any,
+        parents: Any,
+        communities: Any,
+        times: Any,
+        params: dict[str, Any],
+    ) -> Messages:
         check_is_fitted(self)
-        counts = check_counts(self, X, reset=False)
-        if parents is None and self._output.smoother.formula.contexts:
+        messages = self._gather(X, parents, communities, times, fitting=False)
+        if not _has_links(X, parents) and self.model_.blind_weights.formula.contexts:
             raise ValueError(checks.PARENTS_DROPPED)
-        if parents is not None and self._lacked_parents:
+        if _has_links(X, parents) and self._lacked_parents:
             raise ValueError(checks.FITTED_WITHOUT_PARENTS)
-        base_params = self._route(method, params)[1]
-        return self._reader.read(counts, parents, communities, base_params, self.n_jobs)
+        if given := messages.covariates | params:
+            messages = replace(messages, covariates=self._route(method, given)[1])
+        return self.model_.reading.prepare(messages, self.verbose)
+
+    def __skthread_check__(self) -> None:
+        if hasattr(self, "model_"):
+            check_table(self.model_.unigram, "the word frequencies", self.n_features_in_)
+            check_table(self.components_, "components_", *self.model_.output.source.topics.shape)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
 
     @property
     def _n_features_out(self) -> int:
@@ -424,3 +539,7 @@ class ThreadSmoothingTransformer(
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = True
         return tags
+
+
+def _has_links(X: Any, parents: Any) -> bool:
+    return parents is not None or isinstance(X, Messages)

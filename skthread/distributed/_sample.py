@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar, gen_batches
 
-from skthread._runtime.fitting import make_rng
+from skthread._runtime.estimators import make_rng
 from skthread._table.columns import THREAD_COLUMNS, find_thread_column
 from skthread.distributed._columns import Links, empty_table, find_column, is_reddits, thread_labels
 
@@ -83,7 +83,7 @@ def _tickets(part: Any, links: Links, seed: str) -> Any:
     """A random number for each row, the same throughout a thread. The lowest are drawn first."""
     import pandas as pd
 
-    labels = thread_labels(part, links).to_numpy(object)
+    labels = thread_labels(part, links)
     return pd.Index(pd.util.hash_array(labels, hash_key=seed))
 
 

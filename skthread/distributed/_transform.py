@@ -1,24 +1,18 @@
 """Transforming a Dask table, some whole threads at a time."""
 
 from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from skthread._forest.columns import read_ids
 from skthread._table import ThreadTopicModel
-from skthread._table.columns import find_thread_column
-from skthread.distributed._columns import (
-    IN_THREAD,
-    Links,
-    empty_table,
-    find_column,
-    ids_in_threads,
-    root_markers,
-    thread_labels,
-)
+from skthread._table.columns import has_column
+from skthread._table.model import schema_of
+from skthread._table.schema import Schema
+from skthread.distributed._columns import Links, empty_table, find_column, thread_labels
 
 # Columns added for the shuffle.
 _ID, _PARENT, _THREAD, _POSITION = (f"__skthread_{x}" for x in ("id", "parent", "thread", "row"))
@@ -43,7 +37,7 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
     Returns
     -------
     mixes : dask.dataframe.DataFrame
-        One row for each row of `table`, with its index, its id and the columns
+        One row for each row of `table`, with its index, its id (or else its thread) and the columns
         ``model.get_feature_names_out()``. The rows are in another order: join on the id.
 
     Examples
@@ -64,69 +58,76 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
             "transform_partitions needs a ThreadTopicModel, which reads the links from its table, "
             f"not a {type(model).__name__}."
         )
-    check_is_fitted(model)
-    empty = empty_table(table)
-    named = {"id": model.id, "parent": model.parent, "thread": _thread_column(model, empty)}
-    links = Links(*(find_column(empty, name, parameter) for parameter, name in named.items()))
-    content = _content_columns(model, empty)
+    schema, empty = schema_of(model), empty_table(table)
+    thread = find_column(empty, _thread_column(schema, empty), "thread")
+    if schema.parent is None:
+        links = Links(schema.id if schema.id in empty else thread, thread, thread)
+    else:
+        links = Links(
+            find_column(empty, schema.id, "id"), find_column(empty, schema.parent, "parent"), thread
+        )
+    content = _content_columns(model, schema, empty)
     empty = empty[list(dict.fromkeys([*links, *content]))]
     from dask import delayed
 
     add_keys = partial(_add_keys, links=links, content=content, types=empty.dtypes.to_dict())
     keyed_meta = add_keys(empty)
     keyed = table[list(empty)].map_partitions(add_keys, meta=keyed_meta)
+    # Whether a bare Reddit id is a post's or a comment's must not depend on a partition's threads.
+    shipped, parent = (
+        copy(model).set_params(thread=None),
+        None if schema.parent is None else _PARENT,
+    )
+    shipped.schema_ = replace(schema, id=_ID, parent=parent, thread=_THREAD, by_thread=True)
+    meta = _transform(keyed_meta, model, links.id)
     # As one key of the graph, the model is sent once and not with each task.
-    shipped = delayed(copy(model).set_params(id=_ID, parent=_PARENT, thread=_THREAD))
-    meta = _transform(keyed_meta, model, links.id, set())
-    markers = root_markers(table, links)
-    return keyed.shuffle(_THREAD).map_partitions(_transform, shipped, links.id, markers, meta=meta)
+    return keyed.shuffle(_THREAD).map_partitions(_transform, delayed(shipped), links.id, meta=meta)
 
 
-def _thread_column(model: ThreadTopicModel, empty: Any) -> Any:
-    name = find_thread_column(empty) if model.thread is None else model.thread
-    if name is None or name is False:
+def _thread_column(schema: Schema, empty: Any) -> Any:
+    if (name := schema.thread_column(list(empty))) is None or not has_column(empty, name):
         raise ValueError(
             "A column of thread ids is needed to bring each thread into one partition, and this "
-            f"model has thread={model.thread}. Name one of {list(empty)}, as in "
+            f"model has thread={schema.thread!r}. Name one of {list(empty)}, as in "
             "model.set_params(thread='post_id'); there is no need to fit again."
         )
     return name
 
 
-def _content_columns(model: ThreadTopicModel, empty: Any) -> list[str]:
-    """The columns that the model reads besides the links, the texts first."""
-    several = isinstance(model.prevalence, list | tuple)
-    covariates: Any = model.prevalence if several else [model.prevalence]
-    named = [("text", model.text), ("community", model.community)]
-    named += [("prevalence", name) for name in covariates]
-    used = {name: parameter for parameter, name in named if name is not None}
-    return [find_column(empty, name, parameter) for name, parameter in used.items()]
+def _content_columns(model: ThreadTopicModel, schema: Schema, empty: Any) -> dict[str, str]:
+    """The columns that the model reads besides the links, with the parameter that names each."""
+    named = [("community", schema.community), ("time", schema.time)]
+    named += [("prevalence", name) for name in model.design_.levels]
+    named += [("text", name) for name in schema.text]
+    return {find_column(empty, name, role): role for role, name in named if name is not None}
 
 
 def _add_keys(
     part: Any,
     links: Links,
-    content: list[str],
+    content: dict[str, str],
     types: dict[str, Any],
     partition_info: dict[str, int] | None = None,
 ) -> Any:
     """The links as text, which no shuffle can round, and each row's place in the table."""
-    labels = thread_labels(part, links)
-    has_floats = "f" in (types[links.id].kind, types[links.parent].kind)
-    number = partition_info["number"] if partition_info else 0
+    import pandas as pd
+
     keyed = _with_types(part, content, links.id, types)
-    keyed[_ID] = ids_in_threads(part[links.id], labels, has_floats=has_floats).array
-    keyed[_PARENT] = ids_in_threads(part[links.parent], labels, has_floats=has_floats).array
-    keyed[_THREAD], keyed[_POSITION] = labels.array, (number << 32) + np.arange(len(part))
+    # Where some ids are floats, a fraction has lost its trailing zeros, so all fractions must.
+    has_floats = "f" in (types[links.id].kind, types[links.parent].kind)
+    for key, name in ((_ID, links.id), (_PARENT, links.parent)):
+        ids = read_ids(part[name], f"The column {name!r}").spelled(trim_fractions=has_floats)
+        keyed[key] = pd.Series(ids.values, dtype="string").mask(ids.is_null).array
+    keyed[_THREAD] = pd.array(thread_labels(part, links), "string")
+    keyed[_POSITION] = ((partition_info or {}).get("number", 0) << 32) + np.arange(len(part))
     return keyed
 
 
-def _with_types(part: Any, content: list[str], id: str, types: dict[str, Any]) -> Any:
+def _with_types(part: Any, content: dict[str, str], id: str, types: dict[str, Any]) -> Any:
     """A shuffle cannot join text with numbers, which is what a column of gaps is read as."""
     typed = part[list(dict.fromkeys([id, *content]))].copy()
-    for name in content:
-        is_text = name == content[0] or types[name].kind == "O"
-        if is_text and typed[name].dtype.kind != "O":
+    for name, role in content.items():
+        if (role == "text" or types[name].kind == "O") and typed[name].dtype.kind != "O":
             typed[name] = typed[name].astype("string")
     if part[id].dtype.kind != types[id].kind:
         typed[id] = read_ids(part[id], id).as_text().values
@@ -134,14 +135,10 @@ def _with_types(part: Any, content: list[str], id: str, types: dict[str, Any]) -
     return typed
 
 
-def _transform(part: Any, model: ThreadTopicModel, id: str, markers: set[str]) -> Any:
+def _transform(part: Any, model: ThreadTopicModel, id: str) -> Any:
     import pandas as pd
 
     part = part.sort_values(_POSITION)  # a shuffle delivers rows in any order
-    for marker in markers:
-        part[_PARENT] = part[_PARENT].mask(
-            part[_PARENT].str.startswith(marker + IN_THREAD, na=False)
-        )
     names = model.get_feature_names_out()
     mixes = np.asarray(model.transform(part)) if len(part) else np.empty((0, len(names)))
     result = pd.DataFrame(mixes, index=part.index, columns=names)

@@ -6,8 +6,9 @@ from typing import Any
 import msgspec
 
 from skthread.io._files import File, FilePath, existing_paths, files_in, plain_name
-from skthread.io._messages import message_table, post_text, whole_number
+from skthread.io._messages import message_table, whole_number
 from skthread.io._records import read_records
+from skthread.text._quotes import join_texts
 
 _Id = str | int
 _UTTERANCES = ("utterances.jsonl", "utterances.json")
@@ -111,7 +112,7 @@ def _row(
     text = utterance.text or ""
     title = conversation.get("title") or conversation.get("op-title")
     if title and utterance.parent in (None, utterance.id):
-        text = text if text.startswith(str(title)) else post_text(title, text)
+        text = text if text.startswith(str(title)) else join_texts(title, text)
     return (
         utterance.id,
         utterance.parent,

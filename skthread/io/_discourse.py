@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from skthread.io._files import FilePath, existing_paths, files_in
-from skthread.io._messages import message_table, post_text, unix_seconds
+from skthread.io._messages import message_table, unix_seconds
 from skthread.io._records import read_records
+from skthread.text._quotes import join_texts
 
 _SMALL_ACTION = 3  # the `post_type` of a notice such as "This topic was closed"
 _LIKE = 2
@@ -115,7 +116,7 @@ def _row(post: _Post, title: str | None, category: int | None) -> tuple[Any, ...
         f"{post.topic_id}/{post.post_number}",
         None if is_first else f"{post.topic_id}/{post.reply_to_post_number or 1}",
         f"{post.topic_id}/1",
-        post_text(title, text) if is_first else text,
+        join_texts(title, text) if is_first else text,
         category,
         post.username,
         post.created_at and unix_seconds(post.created_at),

@@ -8,7 +8,8 @@ from typing import Any
 
 from skthread.io._files import File, FilePath, existing_paths, files_in, folder_name, numbered_lines
 from skthread.io._mail import Mail, parse_mail
-from skthread.io._messages import message_table, post_text
+from skthread.io._messages import message_table
+from skthread.text._quotes import join_texts
 
 # Many archives do not escape a sentence that starts with "From ", so that alone opens no mail. The
 # line must give a time and a year, or nothing but a sender, and a header must follow it.
@@ -130,5 +131,5 @@ def _rows(mails: dict[str, Mail]) -> Iterator[tuple[Any, ...]]:
         if parent is None and mail.ancestors:
             parent = mail.ancestors[0]
             thread = first.get(parent, parent)
-        text = mail.text if parent else post_text(mail.subject, mail.text)
+        text = mail.text if parent else join_texts(mail.subject, mail.text)
         yield name, parent, thread, text, mail.list_name, mail.author, mail.timestamp, None

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 from skthread.io._links import as_forest
-from skthread.text._quotes import is_blank
 
 COLUMNS = {
     "id": "string",
@@ -40,11 +39,6 @@ def message_table(rows: Iterable[tuple[Any, ...]], extra_columns: Iterable[str] 
     while (batch := list(islice(rows, _ROWS_IN_A_BATCH))) or not batches:
         batches.append(pandas.DataFrame(batch, columns=names, dtype=object).astype(COLUMNS))
     return as_forest(pandas.concat(batches, ignore_index=True).infer_objects())
-
-
-def post_text(title: str | None, body: str | None) -> str:
-    """A post's title and body as one text. A removed post keeps its title."""
-    return "\n\n".join(str(part) for part in (title, body) if not is_blank(part))
 
 
 def unix_seconds(time: datetime) -> int:

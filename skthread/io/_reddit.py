@@ -8,11 +8,12 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
+from skthread._forest.keys import COMMENT_PREFIX, POST_PREFIX
 from skthread.io._files import FilePath, existing_paths, files_in
-from skthread.io._messages import message_table, post_text, whole_number
+from skthread.io._messages import message_table, whole_number
 from skthread.io._records import BadRecordError, read_records
+from skthread.text._quotes import join_texts
 
-_COMMENT, _POST = "t1_", "t3_"
 _POST_IN_ADDRESS = re.compile(r"/comments/(\w+)")
 _Id = Annotated[str, msgspec.Meta(min_length=1)]
 
@@ -155,20 +156,22 @@ def _within(records: Iterable[_Record], subreddits: Iterable[str]) -> Iterator[_
 def _row(record: _Record) -> tuple[Any, ...]:
     details = record.subreddit, record.author, record.created_utc, record.score
     if not record.is_comment:
-        post = _full_name(record.id, _POST)
-        return post, None, post, post_text(record.title, record.selftext), *details
-    post = _full_name(record.link_id, _POST)
+        post = _full_name(record.id, POST_PREFIX)
+        return post, None, post, join_texts(record.title, record.selftext), *details
+    post = _full_name(record.link_id, POST_PREFIX)
     parent = _parent(record.parent_id, post)
-    return _full_name(record.id, _COMMENT), parent, post, record.body or "", *details
+    return _full_name(record.id, COMMENT_PREFIX), parent, post, record.body or "", *details
 
 
 def _parent(parent_id: str | int | None, post: str) -> str:
     if isinstance(parent_id, int):
         parent_id = np.base_repr(parent_id, 36).lower()
-    if not parent_id or parent_id == post.removeprefix(_POST):
+    if not parent_id or parent_id == post.removeprefix(POST_PREFIX):
         return post
-    return _full_name(parent_id, _COMMENT)
+    return _full_name(parent_id, COMMENT_PREFIX)
 
 
 def _full_name(identifier: str, prefix: str) -> str:
-    return identifier if identifier.startswith((_COMMENT, _POST)) else prefix + identifier
+    return (
+        identifier if identifier.startswith((COMMENT_PREFIX, POST_PREFIX)) else prefix + identifier
+    )

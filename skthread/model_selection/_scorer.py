@@ -8,7 +8,7 @@ from sklearn import get_config
 from sklearn.metrics import get_scorer
 from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
-_METADATA = ("parents", "communities", "prevalence")
+_METADATA = ("parents", "communities", "times", "prevalence")
 _METHODS = (
     "predict",
     "predict_proba",
@@ -20,10 +20,10 @@ _METHODS = (
 
 
 def threaded_scorer(scoring: Any) -> Any:
-    """Make a scorer that hands `parents`, `communities` and `prevalence` to the model.
+    """Make a scorer that hands `parents`, `communities`, `times` and `prevalence` to the model.
 
     scikit-learn's own scorers call `predict(X)` with no metadata, so a pipeline that smooths along
-    threads cannot be scored with them. This one requests the three, and binds those that are given
+    threads cannot be scored with them. This one requests the four, and binds those that are given
     into the prediction methods. It needs `sklearn.set_config(enable_metadata_routing=True)`.
 
     Parameters

@@ -12,7 +12,8 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 
 from skthread._forest import Forest, resolve_forest
-from skthread._table.columns import read_links
+from skthread._table.columns import Rows
+from skthread._table.schema import Schema
 
 
 class ThreadKFold(BaseCrossValidator):
@@ -33,7 +34,8 @@ class ThreadKFold(BaseCrossValidator):
     random_state : int, RandomState instance or None, default=None
         With `shuffle`, pass an int for the same folds on every call.
     id, parent : str, default="id" and "parent_id"
-        The columns of `X` that hold each message's id, and the id that it replies to.
+        The columns of `X` that hold each message's id, and the id that it replies to. With
+        `parent=None`, the threads are those of `thread`.
     thread : str or False, default=None
         A column of `X` that names each message's thread. As in `ThreadTopicModel`, None takes
         "thread_id" or else "link_id" if there is such a column, and False takes none.
@@ -55,7 +57,7 @@ class ThreadKFold(BaseCrossValidator):
         shuffle: bool = False,
         random_state: int | np.random.RandomState | None = None,
         id: str = "id",
-        parent: str = "parent_id",
+        parent: str | None = "parent_id",
         thread: str | bool | None = None,
     ) -> None:
         check_scalar(n_splits, "n_splits", Integral, min_val=2)
@@ -109,8 +111,7 @@ class ThreadKFold(BaseCrossValidator):
                 "sklearn.set_config(enable_metadata_routing=True) and pass "
                 "parents=reply_links(ids, parent_ids)."
             )
-        names = self.id, self.parent, self.thread
-        return read_links(table, *names, fitting=True, owner=type(self).__name__)[1]
+        return Schema(type(self).__name__, self.id, self.parent, self.thread).resolve(Rows(X))[1]
 
     def _deal(self, sizes: np.ndarray) -> np.ndarray:
         """Each thread's fold: the largest go first, each to the fold with the fewest rows."""

@@ -7,7 +7,9 @@ import numpy as np
 
 from skthread._calibration.results import Effect
 from skthread._calibration.space import MAX_PSEUDO_COUNT
-from skthread.plot._fitted import name_smoothers
+from skthread._smoothing.relations import RELATIONS
+from skthread._summary.report import Report
+from skthread._table.lookup import reports_by_name
 from skthread.plot._intervals import IntervalDisplay
 
 _COUNT_TICKS = (0, 1, 3, 10, 30, 100, 300, 1000)
@@ -155,16 +157,16 @@ class PseudoCountDisplay(IntervalDisplay):
         display : PseudoCountDisplay
             The drawn display.
         """
-        fits, estimates = name_smoothers(estimator), {}
+        fits, estimates = reports_by_name(estimator), {}
         shown = _choose_communities(communities, fits)
         for name, fit in fits.items():
-            labels = [label for label in shown if label in fit.alpha_by_community_]
+            labels = [label for label in shown if label in fit.alpha_by_community]
             prefix = f"{name}: " if name != "" else ""
             shared = f"{prefix}(all communities)" if labels else name
-            estimates[shared] = _counts(fit.alpha_, fit.alpha_ci_, fit.coverage_)
+            estimates[shared] = _counts(fit.alpha, fit.alpha_ci, fit.coverage)
             for label in labels:
-                counts = fit.alpha_by_community_[label], fit.alpha_by_community_ci_[label]
-                estimates[f"{prefix}{label}"] = _counts(*counts, fit.coverage_)
+                counts = fit.alpha_by_community[label], fit.alpha_by_community_ci[label]
+                estimates[f"{prefix}{label}"] = _counts(*counts, fit.coverage)
         if not any(estimates.values()):
             raise ValueError("This model has no pseudo-counts. Fit it with contexts and links.")
         return cls(estimates).plot(ax)
@@ -181,10 +183,10 @@ class PseudoCountDisplay(IntervalDisplay):
         ax.set_xlabel("Pseudo-count (tokens; logarithmic above 1)")
 
 
-def _calibrated(estimator: Any) -> dict[str, Any]:
-    fits = name_smoothers(estimator)
+def _calibrated(estimator: Any) -> dict[str, Report]:
+    fits = reports_by_name(estimator)
     for name, fit in fits.items():
-        if fit.sample_ is None:
+        if fit.sample is None:
             raise ValueError(
                 f"{'This model' if name == '' else repr(name)} was not calibrated, so it has no "
                 "held-out gains. Fit it with contexts and links, and without alpha=."
@@ -192,18 +194,19 @@ def _calibrated(estimator: Any) -> dict[str, Any]:
     return fits
 
 
-def _effects(fit: Any) -> dict[str, Effect]:
-    effects = {"Completion": fit.completion_, "Context effect": fit.context_effect_}
-    if fit.n_placebo and "parent" in fit.alpha_:
-        effects["Edge effect"] = fit.edge_effect_
-    if fit.n_placebo and "op" in fit.alpha_:
-        effects["Original-post effect"] = fit.op_effect_
+def _effects(fit: Report) -> dict[str, Effect]:
+    effects = {"Completion": fit.completion, "Context effect": fit.context_effect}
+    placebos = {RELATIONS[name].placebo for name in fit.alpha if fit.setup.n_placebo}
+    if "edge" in placebos:
+        effects["Edge effect"] = fit.edge_effect
+    if "op" in placebos:
+        effects["Original-post effect"] = fit.op_effect
     return effects
 
 
-def _gains(fit: Any) -> dict[str, Effect]:
+def _gains(fit: Report) -> dict[str, Effect]:
     names = {"short": "Short replies", "middle": "Medium replies", "long": "Long replies"}
-    return {names[third]: gain for third, gain in fit.completion_by_length_.items()}
+    return {names[third]: gain for third, gain in fit.completion_by_length.items()}
 
 
 def _counts(
@@ -212,14 +215,14 @@ def _counts(
     counts = {}
     for context, count in alpha.items():
         low, high = intervals[context]
-        name = "Original post" if context == "op" else context.capitalize()
+        name = RELATIONS[context].label
         high = np.inf if high > 0.99 * MAX_PSEUDO_COUNT else high
         counts[name] = Effect() if coverage.get(context) == 0 else Effect(count, low, high)
     return counts
 
 
-def _choose_communities(communities: Any, fits: dict[str, Any]) -> list[Any]:
-    known = dict.fromkeys(label for fit in fits.values() for label in fit.alpha_by_community_)
+def _choose_communities(communities: Any, fits: dict[str, Report]) -> list[Any]:
+    known = dict.fromkeys(label for fit in fits.values() for label in fit.alpha_by_community)
     if isinstance(communities, bool | np.bool_):
         return list(known) if communities else []
     labels = [communities] if np.isscalar(communities) else list(communities)

@@ -3,14 +3,16 @@
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn.utils import _safe_indexing, check_consistent_length, check_scalar
+from sklearn.utils import check_consistent_length, check_scalar
 
 from skthread._forest import Forest, resolve_forest
 from skthread._table import ThreadTopicModel
-from skthread._table.columns import as_table, get_column, read_links
-from skthread.plot._fitted import Fitted
-from skthread.text._quotes import as_text, strip_quotes
+from skthread._table.columns import Rows
+from skthread._table.lookup import Located
+from skthread._table.model import read_messages, schema_of
+from skthread.text._quotes import as_text
 
 _PLEASANT_SIZE = 20
 
@@ -22,21 +24,13 @@ class Thread(NamedTuple):
     focus: int
     forest: Forest
     counts: Any
-    metadata: dict[str, Any]
+    alone: np.ndarray  # the output with every message a thread of its own
+    linked: np.ndarray
     texts: list[str] | None
-
-    def mixes(self, smoother: Any) -> tuple[np.ndarray, np.ndarray]:
-        """The output with every message a thread of its own, and the output as it is."""
-        unlinked = Forest.from_parents(np.full(len(self.rows), -1))
-        alone, linked = (
-            np.asarray(smoother.transform(self.counts, **self.metadata | {"parents": forest}))
-            for forest in (unlinked, self.forest)
-        )
-        return alone, linked
 
 
 def take_thread(
-    fitted: Fitted, X: Any, row: int | None, texts: Any, metadata: dict[str, Any]
+    fitted: Located, X: Any, row: int | None, texts: Any, metadata: dict[str, Any]
 ) -> Thread:
     """The thread of the message at `row`. Threads do not affect one another, so it is enough."""
     metadata = {name: value for name, value in metadata.items() if value is not None}
@@ -44,7 +38,7 @@ def take_thread(
     if isinstance(fitted.model, ThreadTopicModel):
         if metadata:
             raise TypeError(f"ThreadTopicModel reads all from X. Leave out {sorted(metadata)}.")
-        return _from_table(fitted.model, as_table(fitted.model_input(X)), row, texts)
+        return _from_table(fitted.model, Rows(fitted.model_input(X)), row, texts)
     if "parents" not in metadata:
         raise ValueError("To draw a thread, pass parents=reply_links(ids, parent_ids).")
     forest = resolve_forest(metadata.pop("parents"), X.shape[0] if hasattr(X, "shape") else len(X))
@@ -56,21 +50,21 @@ def take_thread(
     elif not hasattr(part, "columns") and isinstance(next(iter(part)), str):
         texts = part
     metadata = {name: _take(value, rows) for name, value in metadata.items()}
-    counts = fitted.model_input(part)
-    return Thread(rows, focus, forest.take(rows), counts, metadata, _as_texts(texts))
+    counts, forest = fitted.model_input(part), forest.take(rows)
+    alone, linked = (
+        np.asarray(fitted.model.transform(counts, parents=links, **metadata))
+        for links in (Forest.of_roots(len(rows)), forest)
+    )
+    return Thread(rows, focus, forest, counts, alone, linked, _as_texts(texts))
 
 
-def _from_table(model: ThreadTopicModel, table: Any, row: int | None, texts: Any) -> Thread:
-    forest = read_links(table, model.id, model.parent, model.thread, fitting=False)[1]
-    rows, focus = _choose_rows(forest, row)
-    part = table[rows]
-    counts, metadata = model._prepare(part.to_native())
-    if texts is not None:
-        texts = _take(texts, rows)
-    else:  # with its quotes, a reply would open with its parent's words
-        cells = get_column(part, model.text, "text").to_list()
-        texts = map(strip_quotes, cells) if model.strip_quotes else cells
-    return Thread(rows, focus, forest.take(rows), counts, metadata, _as_texts(texts))
+def _from_table(model: ThreadTopicModel, table: Rows, row: int | None, texts: Any) -> Thread:
+    rows, focus = _choose_rows(schema_of(model).forest(table), row)
+    messages = read_messages(model, Rows(table.main[rows]))
+    alone, linked = (np.asarray(model.smoother_.transform(m)) for m in (messages.alone(), messages))
+    # With its quotes, a reply would open with its parent's words.
+    texts = messages.texts if texts is None else _take(texts, rows)
+    return Thread(rows, focus, messages.forest, messages.counts, alone, linked, _as_texts(texts))
 
 
 def _choose_rows(forest: Forest, row: int | None) -> tuple[np.ndarray, int]:
@@ -83,7 +77,12 @@ def _choose_rows(forest: Forest, row: int | None) -> tuple[np.ndarray, int]:
 
 
 def _take(data: Any, rows: np.ndarray) -> Any:
-    return _safe_indexing(data.tocsr() if hasattr(data, "tocsr") else data, rows)
+    table = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(table, nw.DataFrame | nw.Series):
+        return table[rows].to_native()
+    if isinstance(data, list | tuple):
+        return [data[row] for row in rows]
+    return (data.tocsr() if hasattr(data, "tocsr") else data)[rows]
 
 
 def _as_texts(cells: Any) -> list[str] | None:

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from skthread._forest import Forest
+from skthread._table.lookup import Located
 from skthread._table.topics import largest
 from skthread.plot._canvas import (
     FAINT,
@@ -18,7 +19,6 @@ from skthread.plot._canvas import (
     get_axes,
     one_line,
 )
-from skthread.plot._fitted import Fitted
 from skthread.plot._reading import take_thread
 from skthread.plot._words import name_topics
 
@@ -131,16 +131,17 @@ class ThreadDisplay:
         display : ThreadDisplay
             The drawn display. It holds the whole thread, in the order of `X`.
         """
-        fitted = Fitted.find(estimator)
+        fitted = Located.within(estimator)
         thread = take_thread(fitted, X, row, texts, {"parents": parents, **params})
         if names is None and (words := fitted.vocabulary(vocabulary)) is not None:
             top_words = words[largest(fitted.model.components_, 3)]
             names = [f"{k}: {', '.join(map(str, top))}" for k, top in enumerate(top_words)]
-        before, after = thread.mixes(fitted.smoother)
         counts = thread.counts if hasattr(thread.counts, "tocsr") else np.asarray(thread.counts)
         lengths = np.asarray(counts.sum(axis=1)).ravel()
         parents, texts = thread.forest.parent, thread.texts
-        display = cls(parents, before, after, lengths=lengths, texts=texts, names=names)
+        display = cls(
+            parents, thread.alone, thread.linked, lengths=lengths, texts=texts, names=names
+        )
         return display.plot(ax, around=thread.focus, max_messages=max_messages)
 
     def plot(self, ax: Any = None, *, around: int | None = None, max_messages: int = 30) -> Self:

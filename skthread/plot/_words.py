@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_scalar
 
+from skthread._table.lookup import Located
 from skthread._table.topics import largest
 from skthread.plot._canvas import FAINT, INK, LITERAL, get_axes, one_line
-from skthread.plot._fitted import Fitted
 
 _BAR_COLOUR = "#BBDDF2"
 _BAR_WIDTH, _PANEL_WIDTH = 0.68, 0.88  # of a column: the longest bar, and that with its number
@@ -86,7 +86,7 @@ class TopWordsDisplay:
             The drawn display.
         """
         check_scalar(n_words, "n_words", Integral, min_val=1)
-        fitted = Fitted.find(estimator)
+        fitted = Located.within(estimator)
         if (vocabulary := fitted.vocabulary(vocabulary)) is None:
             raise ValueError(
                 "This model saw only counts, so it does not know its words. Pass "

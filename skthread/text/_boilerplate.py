@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skthread._runtime import split_evenly
+from skthread._storage import stored
 from skthread.text._units import OPENS_LINE, OPENS_SENTENCE, VARIABLE, WORD, Units
 
 _SHINGLE = 4
@@ -24,6 +25,7 @@ _UNITS_AT_ONCE = 2_000_000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
+@stored("boilerplate")
 @dataclass(frozen=True, eq=False)
 class Boilerplate:
     """The sorted hashes of shingles, and whether each is from a template of a whole message."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from skthread._storage import stored
 from skthread.text._stop_words import mark_stop_words, offered_languages
 
 # A message shows a language by this many of its stop words, which are this share of its tokens.
@@ -18,6 +19,7 @@ _N_SAMPLED = 20_000
 _LEAST_ELSEWHERE, _TIMES_THE_USUAL = 0.02, 5
 
 
+@stored("homographs")
 @dataclass(frozen=True, eq=False)
 class Homographs:
     """Words such as "fan", which count in English messages but are stop words in Catalan ones."""

@@ -4,6 +4,7 @@ import re
 from numbers import Number
 from typing import Any
 
+from skthread._forest.columns import is_missing
 from skthread.text._mail import without_history, without_signature
 from skthread.text._markup import FENCED_CODE, markup_to_text
 
@@ -97,11 +98,10 @@ def as_text(value: Any) -> str:
     """A table's cell as a string: empty if missing, and digits if it was read as a number."""
     if isinstance(value, str):
         return value
-    # pandas.NA is known by name, as pandas may not be installed.
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+    if is_missing(value):
         return ""
     if isinstance(value, Number):
-        return str(value) if value == value else ""
+        return str(value)
     remedy = "Decode it first." if isinstance(value, bytes) else _JOIN_THE_PARTS
     raise TypeError(
         f"A message must be a string or a missing value, not {type(value).__name__}. {remedy}"
@@ -119,6 +119,11 @@ def as_texts(cells: list[Any]) -> list[str]:
                 f"The text in row {row} (counting from 0) is unusable. {error}"
             ) from None
     return texts
+
+
+def join_texts(*parts: Any) -> str:
+    """A post's title and body, say, as one text. A removed post keeps its title."""
+    return "\n\n".join(str(part) for part in parts if not is_blank(part))
 
 
 def is_blank(text: Any) -> bool:

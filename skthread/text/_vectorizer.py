@@ -13,7 +13,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skthread.text._languages import Homographs, detect_languages, find_homographs
+from skthread._storage import Storable, stored
+from skthread.text._languages import detect_languages, find_homographs
 from skthread.text._nicknames import find_nicknames
 from skthread.text._pieces import UNSPACED, Pieces, check_documents, number_pieces
 from skthread.text._quotes import as_texts
@@ -37,7 +38,8 @@ class _Reading(NamedTuple):
         return sp.csr_matrix((np.ones_like(codes), codes, offsets), shape) @ self.in_pieces
 
 
-class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+@stored("forum_vectorizer")
+class ForumVectorizer(Storable, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Count the words of forum messages, in any script.
 
     Words are put in lower case. URLs, mail addresses, mentions, numbers, single letters,
@@ -81,10 +83,6 @@ class ForumVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=Non
     >>> ForumVectorizer(language="ca").fit(["L'escola és a prop del mar"]).vocabulary_
     {'escola': 0, 'mar': 1, 'prop': 2}
     """
-
-    # For models that were stored without these.
-    keep_words: Iterable[str] | None = None
-    _homographs: Homographs | None = None
 
     def __init__(
         self,

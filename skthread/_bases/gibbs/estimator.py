@@ -10,14 +10,16 @@ from tqdm.auto import tqdm
 
 from skthread._bases.completion import hide_half, log_likelihood
 from skthread._bases.counts import check_counts
-from skthread._bases.gibbs.priors import Messages, Priors
+from skthread._bases.gibbs.priors import Documents, Priors
 from skthread._bases.gibbs.sampler import MAX_TOPICS, Sampler
 from skthread._runtime import Workers
-from skthread._runtime.fitting import all_or_nothing, make_rng
+from skthread._runtime.estimators import all_or_nothing, make_rng
 from skthread._runtime.parameters import check_integers, check_number
+from skthread._storage import Storable, check_table, stored
 
 
-class GibbsLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+@stored("gibbs_lda")
+class GibbsLDA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Latent Dirichlet allocation by collapsed Gibbs sampling, with learned priors.
 
     The topics are averaged over the last sweeps. `transform` draws nothing at random, so a row
@@ -66,6 +68,9 @@ class GibbsLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
     (3, 5)
     """
 
+    n_features_in_: int
+    feature_names_in_: np.ndarray
+
     def __init__(
         self,
         n_components: int = 10,
@@ -106,7 +111,7 @@ class GibbsLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         bar = tqdm(total=self.max_iter, desc="GibbsLDA", unit="sweep", disable=not self.verbose)
         with all_or_nothing(self), Workers(self.n_jobs) as workers, bar:
             sampler = Sampler(
-                Messages(check_counts(self, X, reset=True)),
+                Documents(check_counts(self, X, reset=True)),
                 priors,
                 learned=learned,
                 rng=make_rng(self.random_state),
@@ -115,10 +120,10 @@ class GibbsLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
             )
             sampler.anneal(int(0.3 * self.max_iter))
             sampler.burn_in(int(0.6 * self.max_iter) - sampler.n_sweeps)
-            self._fitted = sampler.average(self.max_iter - sampler.n_sweeps, self.tol)
+            self.sampled_ = sampler.average(self.max_iter - sampler.n_sweeps, self.tol)
             self.doc_topic_prior_ = sampler.priors.topic
             self.topic_word_prior_ = sampler.priors.word
-            self.components_ = self._fitted.word_counts.T + self.topic_word_prior_
+            self.components_ = self.sampled_.word_counts.T + self.topic_word_prior_
             self.n_iter_ = sampler.n_sweeps
         return self
 
@@ -157,11 +162,11 @@ class GibbsLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         """
         check_is_fitted(self)
         kept, hidden = hide_half(check_counts(self, X, reset=False), row_weights=sample_weight)
-        return log_likelihood(hidden, self._infer(kept), self._fitted.topics)
+        return log_likelihood(hidden, self._infer(kept), self.sampled_.topics)
 
     def _infer(self, counts: Any) -> np.ndarray:
         with Workers(self.n_jobs) as workers:
-            return self._fitted.mixes(Messages(counts), workers)
+            return self.sampled_.mixes(Documents(counts), workers)
 
     def _starting_priors(self) -> tuple[Priors, tuple[str, ...]]:
         """The priors to start from, and the names of those to learn."""
@@ -174,6 +179,11 @@ class GibbsLDA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator)
         topic = np.full(self.n_components, self.doc_topic_prior or 4 / self.n_components)
         learned = tuple(field for field, name in given.items() if getattr(self, name) is None)
         return Priors(topic, float(self.topic_word_prior or 0.08)), learned
+
+    def __skthread_check__(self) -> None:
+        if hasattr(self, "components_"):
+            check_table(self.components_, "components_", None, self.n_features_in_)
+            check_table(self.sampled_.word_counts, "the word counts", *self.components_.shape[::-1])
 
     @property
     def _n_features_out(self) -> int:

@@ -8,12 +8,14 @@ from scipy.special import digamma
 
 from skthread._runtime import split_evenly
 from skthread._runtime.lanes import padded
+from skthread._storage import stored
 
 _SAMPLE_SIZE = 1500  # rows of one shard, or words, that an update looks at
 _OVER_RELAXATION = 1.5  # the fixed point creeps; longer steps get there in fewer
 _LOWEST, _HIGHEST = 1e-4, 1e3
 
 
+@stored("priors")
 @dataclass(frozen=True)
 class Priors:
     """Pseudo-counts: of each topic in every message, of each word, and of each kind of context."""
@@ -37,7 +39,7 @@ class RowPrior:
         return np.zeros((2, 0))
 
 
-class Messages:
+class Documents:
     """Counts that can be cut into shards, with the kind of prior that they take."""
 
     def __init__(self, counts: sp.csr_array) -> None:

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from skthread._bases.gibbs.inference import FittedTopics
-from skthread._bases.gibbs.priors import Messages, Priors, row_evidence, step, word_evidence
+from skthread._bases.gibbs.inference import SampledTopics
+from skthread._bases.gibbs.priors import Documents, Priors, row_evidence, step, word_evidence
 from skthread._bases.gibbs.sweep import BATCH, invert_topic_totals, sweep, sweep_tables, tally
 from skthread._bases.reading import TopicFit
 from skthread._runtime import Workers
@@ -28,11 +28,11 @@ class _Shard:
     """The tokens of a range of rows, with its own copy of the word counts."""
 
     def __init__(
-        self, messages: Messages, rows: tuple[int, int], n_topics: int, rng: np.random.Generator
+        self, documents: Documents, rows: tuple[int, int], n_topics: int, rng: np.random.Generator
     ) -> None:
         self.rows, self._rng = slice(*rows), rng
-        self.prior = messages.prior(*rows)
-        counts = messages.counts[self.rows]
+        self.prior = documents.prior(*rows)
+        counts = documents.counts[self.rows]
         self._tokens = _expand(counts, n_topics, rng)
         self.row_counts = padded_zeros(counts.shape[0], n_topics)
         self.word_counts = padded_zeros(counts.shape[1], n_topics)
@@ -81,7 +81,7 @@ class Sampler:
 
     def __init__(
         self,
-        messages: Messages,
+        documents: Documents,
         priors: Priors,
         *,
         learned: tuple[str, ...] = (),
@@ -95,13 +95,13 @@ class Sampler:
         mixes, topics = (None, None) if start is None else (start.mixes, padded(start.topics.T))
 
         def build(part: tuple[tuple[int, int], np.random.Generator]) -> _Shard:
-            shard = _Shard(messages, part[0], len(priors.topic), part[1])
+            shard = _Shard(documents, part[0], len(priors.topic), part[1])
             shard.start(mixes, topics)
             return shard
 
-        ranges = messages.split(_count_shards(messages.counts))
+        ranges = documents.split(_count_shards(documents.counts))
         self._shards = workers.map(build, list(zip(ranges, rng.spawn(len(ranges)), strict=True)))
-        self._word_counts = padded_zeros(messages.counts.shape[1], len(priors.topic))
+        self._word_counts = padded_zeros(documents.counts.shape[1], len(priors.topic))
         self._merge()
 
     def anneal(self, n_sweeps: int) -> None:
@@ -118,7 +118,7 @@ class Sampler:
             if self._learned and count % _ROUNDS_PER_UPDATE == 0:
                 self._learn()
 
-    def average(self, max_sweeps: int, tol: float) -> FittedTopics:
+    def average(self, max_sweeps: int, tol: float) -> SampledTopics:
         """The mean topics from here on, once a check finds under `tol` of their mass moved."""
         total = np.zeros(self._word_counts.shape)
         previous = np.zeros_like(total)
@@ -139,9 +139,9 @@ class Sampler:
         masses /= masses.sum(axis=1, keepdims=True)
         return TopicFit(masses, self._fitted(self._word_counts).topics)
 
-    def _fitted(self, word_counts: np.ndarray) -> FittedTopics:
+    def _fitted(self, word_counts: np.ndarray) -> SampledTopics:
         counts = np.maximum(word_counts[:, : len(self.priors.topic)], 0)  # fractions leave dust
-        return FittedTopics(counts.astype(np.float64), self.priors)
+        return SampledTopics(counts.astype(np.float64), self.priors)
 
     def _advance(self, priors: Priors) -> None:
         shared = self._word_counts

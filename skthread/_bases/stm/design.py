@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse as sp
+
+from skthread._forest.times import read_seconds
+from skthread._storage import check_table, stored
 
 MAX_COVARIATES = 2_000
 _ROUNDING = 1e-14  # a column whose relative range is below this is a constant
@@ -25,11 +28,11 @@ def read_covariates(prevalence: Any, n_rows: int) -> Covariates:
         _check_width(prevalence.shape, n_rows)  # before a sparse table is made dense
     table, names = nw.from_native(prevalence, pass_through=True, allow_series=True), None
     if isinstance(table, nw.DataFrame) and table.columns:
-        values = np.column_stack([_series_values(column) for column in table.iter_columns()])
+        values = np.column_stack([series_values(column) for column in table.iter_columns()])
         if all(isinstance(name, str) for name in table.columns):
             names = table.columns
     elif isinstance(table, nw.Series):
-        values = _series_values(table)
+        values = series_values(table)
     else:
         values = _as_floats(prevalence.toarray() if sp.issparse(prevalence) else prevalence)
 
@@ -57,11 +60,12 @@ def _check_width(shape: tuple[int, ...], n_rows: int) -> None:
         )
 
 
-def _series_values(series: nw.Series) -> np.ndarray:
+def series_values(series: Any) -> np.ndarray:
+    """A column of numbers, flags or dates as floats, with NaN for gaps."""
     if series.dtype in (nw.Categorical, nw.Enum, nw.String):
         raise _not_numeric(f"column {series.name!r} is of type {series.dtype}")
     if series.dtype in (nw.Datetime, nw.Date):
-        series = series.dt.timestamp("us").cast(nw.Float64) / 1e6
+        return read_seconds(series.to_native(), "prevalence")
     if series.null_count():
         return np.where(series.is_null().to_numpy(), np.nan, 0.0)  # only there to be refused
     return _as_floats(series.to_numpy())
@@ -89,6 +93,7 @@ def _not_numeric(cause: str) -> ValueError:
     )
 
 
+@stored("standardiser")
 @dataclass(frozen=True)
 class Standardiser:
     """Puts covariates on one scale, so that one penalty suits them all and units do not matter.
@@ -112,6 +117,10 @@ class Standardiser:
         spreads = np.where(two_valued, high - low, 2 * values.std(axis=0))
         factors = 1 / np.where(high - low > _ROUNDING, spreads, np.inf)
         return cls(sizes, values.mean(axis=0), factors, names)
+
+    def __skthread_check__(self) -> None:
+        for table in (self.centres, self.factors):
+            check_table(table, "the covariates' scales", len(self.sizes))
 
     def design(self, values: np.ndarray) -> np.ndarray:
         """An intercept, then the standardised columns."""

@@ -34,7 +34,7 @@ class Plan(NamedTuple):
     n_topics: int
     max_iter: int
     tol: float
-    n_threads: int
+    n_cores: int
 
 
 class Tally:
@@ -63,7 +63,7 @@ def run_em(plan: Plan, seed: int) -> Run:
     gram = plan.design.T @ plan.design
     blocks, model = _start(plan, gram, seed)
     bound, n_calm, n_iter = -np.inf, 0, 0
-    with Workers(plan.n_threads) as workers:
+    with Workers(plan.n_cores) as workers:
         while n_iter < plan.max_iter and n_calm < _CALM_ITERATIONS:
             tally = _expect(blocks, model, workers)
             n_iter += 1
@@ -78,7 +78,7 @@ def run_em(plan: Plan, seed: int) -> Run:
 
 def _start(plan: Plan, gram: np.ndarray, seed: int) -> tuple[list[Block], Parameters]:
     sampler = GibbsLDA(
-        plan.n_topics, max_iter=_START_SWEEPS, n_jobs=plan.n_threads, random_state=seed
+        plan.n_topics, max_iter=_START_SWEEPS, n_jobs=plan.n_cores, random_state=seed
     )
     mixes = sampler.set_output(transform="default").fit_transform(plan.counts)
     word_prior = float(sampler.topic_word_prior_)

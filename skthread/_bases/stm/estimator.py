@@ -1,9 +1,8 @@
 """The structural topic model as a scikit-learn transformer."""
 
 import warnings
-from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,21 +11,24 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skthread._bases.completion import hide_half, log_likelihood
 from skthread._bases.counts import check_counts
 from skthread._bases.stm.design import Standardiser, read_covariates
 from skthread._bases.stm.em import Plan, Run, run_em
-from skthread._bases.stm.posterior import Block, block_ranges, infer, tightest_bound
+from skthread._bases.stm.posterior import block_ranges, infer
 from skthread._runtime import Workers, count_cores, run_tasks
-from skthread._runtime.fitting import all_or_nothing, make_rng
+from skthread._runtime.estimators import all_or_nothing, make_rng
 from skthread._runtime.parameters import check_integers, check_number
-
-Result = TypeVar("Result")
+from skthread._storage import Storable, check_table, stored
 
 MAX_TOPICS = 500  # each message inverts a matrix of topics by topics in every iteration
 MAX_RESTARTS = 1_000
 
 
-class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+@stored("structural_topic_model")
+class StructuralTopicModel(
+    Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+):
     """Topics that may be correlated, and whose prevalence depends on covariates.
 
     A message's mix of topics is the softmax of Gaussian weights, whose mean is linear in the
@@ -101,8 +103,10 @@ class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 
     __metadata_request__fit: ClassVar = {"prevalence": True}
     __metadata_request__transform: ClassVar = {"prevalence": True}
-    # Pipeline.score always passes sample_weight on, and raises unless it is declared.
     __metadata_request__score: ClassVar = {"prevalence": True, "sample_weight": None}
+
+    n_features_in_: int
+    feature_names_in_: np.ndarray
 
     def __init__(
         self,
@@ -174,10 +178,13 @@ class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         ndarray of shape (n_messages, n_components)
             Rows that sum to 1.
         """
-        return np.vstack(self._map_posteriors(lambda block: block.mixes, X, prevalence))
+        check_is_fitted(self)
+        return self._infer(check_counts(self, X, reset=False), prevalence)
 
-    def score(self, X: Any, y: Any = None, *, prevalence: Any = None) -> float:
-        """The variational lower bound on the log likelihood of `X`, in nats per token.
+    def score(
+        self, X: Any, y: Any = None, *, prevalence: Any = None, sample_weight: Any = None
+    ) -> float:
+        """Predict half of each message's tokens from the other half, as :class:`GibbsLDA` does.
 
         Parameters
         ----------
@@ -187,16 +194,17 @@ class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             Ignored.
         prevalence : array-like of shape (n_messages,) or (n_messages, n_covariates), optional
             The covariates, if and only if `fit` had them.
+        sample_weight : array-like of shape (n_messages,), optional
+            The weight of each message's tokens.
 
         Returns
         -------
         float
-            Higher is better.
+            The mean log probability of a hidden token, in nats. The mask depends on `X` alone.
         """
-        bound, n_tokens = np.sum(self._map_posteriors(self._bound_and_size, X, prevalence), axis=0)
-        if not n_tokens:
-            raise ValueError("Every row of X is empty, so there is nothing to score.")
-        return float(bound / n_tokens)
+        check_is_fitted(self)
+        kept, hidden = hide_half(check_counts(self, X, reset=False), row_weights=sample_weight)
+        return log_likelihood(hidden, self._infer(kept, prevalence), self.components_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -205,8 +213,8 @@ class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
 
     def _run_restarts(self, counts: sp.csr_array, design: np.ndarray) -> list[Run]:
         seeds = make_rng(self.random_state).integers(2**31 - 1, size=self.n_restarts)
-        n_threads = max(count_cores(self.n_jobs) // self.n_restarts, 1)
-        plan = Plan(counts, design, int(self.n_components), self.max_iter, self.tol, n_threads)
+        n_cores = max(count_cores(self.n_jobs) // self.n_restarts, 1)
+        plan = Plan(counts, design, int(self.n_components), self.max_iter, self.tol, n_cores)
         tasks = [partial(run_em, plan, int(seed)) for seed in seeds]
         return run_tasks(tasks, self.n_jobs, bar="Restarts" if self.verbose else None)
 
@@ -221,7 +229,6 @@ class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
                 stacklevel=3,
             )
         self._model = model = best.model
-        self._n_features_out = len(model.covariance)
         self.components_, self.topic_word_prior_ = model.topics, model.word_prior
         intercept, coef = self._standardiser.in_original_units(model.coef)
         self.prevalence_intercept_, self.prevalence_coef_ = intercept, coef
@@ -229,25 +236,30 @@ class StructuralTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         self.topic_correlation_ = _correlation(model.covariance)
         self.bound_, self.n_iter_ = best.bound, best.n_iter
 
-    def _map_posteriors(
-        self, read: Callable[[Block], Result], X: Any, prevalence: Any
-    ) -> list[Result]:
-        """`read` of each block of messages, once their posteriors have settled."""
-        check_is_fitted(self)
-        counts = check_counts(self, X, reset=False)
+    def _infer(self, counts: sp.csr_array, prevalence: Any) -> np.ndarray:
         covariates = read_covariates(prevalence, counts.shape[0])
         self._standardiser.check_same_columns(covariates)
 
-        def settle(rows: slice) -> Result:
+        def settle(rows: slice) -> np.ndarray:
             design = self._standardiser.design(covariates.values[rows])
-            return read(infer(counts[rows], design, self._model))
+            return infer(counts[rows], design, self._model).mixes
 
         with Workers(self.n_jobs) as workers:
             ranges = block_ranges(counts, self._n_features_out)
-            return workers.map(settle, [slice(*ends) for ends in ranges])
+            return np.vstack(workers.map(settle, [slice(*ends) for ends in ranges]))
 
-    def _bound_and_size(self, block: Block) -> tuple[float, float]:
-        return tightest_bound(block, self._model), block.counts.data.sum()
+    def __skthread_check__(self) -> None:
+        if hasattr(self, "components_"):
+            n_topics, n_words = self._n_features_out, self.n_features_in_
+            n_columns = 1 + len(self._standardiser.sizes)
+            check_table(self.components_, "components_", n_topics, n_words)
+            check_table(self._model.word_counts, "the word counts", n_words, n_topics)
+            check_table(self._model.coef, "the coefficients", n_columns, n_topics)
+            check_table(self._model.covariance, "the covariance", n_topics, n_topics)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
 
 
 def _correlation(covariance: np.ndarray) -> np.ndarray:

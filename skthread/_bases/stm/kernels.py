@@ -42,8 +42,8 @@ def share_words(
     """Add each token's topic probabilities to its row of `topic_counts` and of `new_word_counts`.
 
     Topic k gives word w the probability `(word_counts[w, k] + prior) * topic_scales[k]`. If the
-    tokens are `counted` there, each first takes its own share out, so that a rare word cannot vouch
-    for itself; the share is recomputed, to spare a table of tokens by topics. If they are not,
+    tokens are `counted` there, each first takes its own share out, or a rare word would explain
+    itself; the share is recomputed, to spare a table of tokens by topics. If they are not,
     `new_word_counts` is left alone. Returns the log likelihood of the tokens.
     """
     n_topics = mixes.shape[1]

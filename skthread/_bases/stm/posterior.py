@@ -13,6 +13,8 @@ No topic is a reference. A shift of all the weights changes nothing, so they are
 the precision is padded along that direction to make it invertible.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,27 +23,35 @@ import scipy.sparse as sp
 from skthread._bases.stm.kernels import pace_steps, share_words, softmax_rows, update_gaussians
 from skthread._runtime import split_evenly
 from skthread._runtime.lanes import WIDTH
+from skthread._storage import stored
 
 _BLOCK_WORK = 1e8  # multiply-adds: some milliseconds
 _MAX_STEPS = 200
-_TIGHTENING_STEPS = 10
 _TOLERANCE = 1e-3  # of a full step, summed over the mix
 _TOP_RATE = 2.0
 
 
+@stored("stm_parameters")
+@dataclass(frozen=True, eq=False)
 class Parameters:
     """What all messages share."""
 
-    def __init__(
-        self, word_counts: np.ndarray, word_prior: float, coef: np.ndarray, covariance: np.ndarray
-    ) -> None:
-        self.word_counts = word_counts  # words by topics, expected
-        self.word_prior = word_prior
-        self.coef = coef  # design columns by topics
-        self.covariance = covariance  # of the centred weights
-        self.topic_scales = 1 / (word_counts.sum(axis=0) + len(word_counts) * word_prior)
-        self.precision = np.linalg.inv(covariance + 1 / len(covariance))
-        self.log_det_precision = np.linalg.slogdet(self.precision)[1]
+    word_counts: np.ndarray  # words by topics, expected
+    word_prior: float
+    coef: np.ndarray  # design columns by topics
+    covariance: np.ndarray  # of the centred weights
+
+    @cached_property
+    def topic_scales(self) -> np.ndarray:
+        return 1 / (self.word_counts.sum(axis=0) + len(self.word_counts) * self.word_prior)
+
+    @cached_property
+    def precision(self) -> np.ndarray:
+        return np.linalg.inv(self.covariance + 1 / len(self.covariance))
+
+    @cached_property
+    def log_det_precision(self) -> float:
+        return np.linalg.slogdet(self.precision)[1]
 
     def with_word_counts(self, word_counts: np.ndarray) -> "Parameters":
         return Parameters(word_counts, self.word_prior, self.coef, self.covariance)
@@ -139,14 +149,6 @@ def infer(counts: sp.csr_array, design: np.ndarray, model: Parameters) -> Block:
             rows = rows[unsettled]
             moving.keep(unsettled)
     return Block(counts, design, log_mixes)
-
-
-def tightest_bound(block: Block, model: Parameters) -> float:
-    """The bound on the log likelihood of new messages, raised from their settled posteriors."""
-    block.keep(np.diff(block.counts.indptr) > 0)
-    for _ in range(_TIGHTENING_STEPS):
-        block.update(model)
-    return block.update(model).bound
 
 
 def block_ranges(counts: sp.csr_array, n_topics: int) -> list[tuple[int, int]]:

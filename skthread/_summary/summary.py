@@ -20,6 +20,7 @@ class Row(NamedTuple):
     estimate: float
     low: float
     high: float
+    caution: str = ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,7 +38,7 @@ class Summary:
     cautions : tuple of str
         Sentences on what could not be identified, and how far the intervals reach.
     rows : tuple of namedtuple
-        The numbers: section, quantity, community, estimate, low and high.
+        The numbers: section, quantity, community, estimate, low, high, and the cautions on each.
     """
 
     title: str

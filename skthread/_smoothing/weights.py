@@ -6,15 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from skthread._runtime import Workers
-from skthread._smoothing.contexts import Terms
 from skthread._smoothing.conversation import Conversation, blend
 from skthread._smoothing.formula import Formula, Values, Weigher
+from skthread._smoothing.terms import Terms
+from skthread._storage import check_table, stored
 
 _ROWS_PER_BLOCK = 4096
 
 
+@stored("weights")
 @dataclass(frozen=True)
-class Smoother:
+class Weights:
     """`table` has a row of the formula's values for each community, then the shared row.
 
     So a message's `community` is its row of the table, and -1 stands for none.
@@ -30,7 +32,6 @@ class Smoother:
     def smooth(
         self,
         conversation: Conversation,
-        community: np.ndarray,
         workers: Workers,
         weigh_by: Conversation | None = None,
     ) -> np.ndarray:
@@ -41,29 +42,31 @@ class Smoother:
             return blend(terms.sources, Weigher(self.formula, weighed).weights(values))
 
         out = np.empty_like(conversation.fit.mixes)
-        return self._fill(out, block, conversation, community, workers)
+        return self._fill(out, block, conversation, workers)
 
-    def inherit_probability(
-        self, conversation: Conversation, community: np.ndarray, workers: Workers
-    ) -> np.ndarray:
+    def inherit_probability(self, conversation: Conversation, workers: Workers) -> np.ndarray:
         """For each reply; NaN for roots and empty replies."""
 
         def block(terms: Terms, values: Values) -> np.ndarray:
             return Weigher(self.formula, terms).inherit_probability(values)
 
-        forest = conversation.forest
-        out = self._fill(np.empty(forest.n_rows), block, conversation, community, workers)
+        forest = conversation.messages.forest
+        out = self._fill(np.empty(forest.n_rows), block, conversation, workers)
         is_reply = (forest.parent >= 0) | forest.is_orphan
-        return np.where(is_reply & (conversation.lengths > 0), out, np.nan)
+        return np.where(is_reply & (conversation.messages.lengths > 0), out, np.nan)
+
+    def __skthread_check__(self) -> None:
+        check_table(self.table, "the pseudo-counts", None, len(self.formula.parameters))
 
     def _fill(
         self,
         out: np.ndarray,
         block: Callable[[Terms, Values], np.ndarray],
         conversation: Conversation,
-        community: np.ndarray,
         workers: Workers,
     ) -> np.ndarray:
+        community = conversation.messages.community
+
         def fill(start: int) -> None:
             here = slice(start, min(start + _ROWS_PER_BLOCK, len(out)))
             values = dict(zip(self.formula.parameters, self.table[community[here]].T, strict=True))

@@ -1,0 +1,82 @@
+"""When messages were written, and the order in which they can have seen one another."""
+
+from datetime import UTC, date, datetime, time
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from skthread._forest.columns import as_array, is_missing
+from skthread._forest.forest import Forest
+from skthread._runtime import kernel
+
+
+def read_times(column: Any, name: str, n_rows: int) -> np.ndarray:
+    """Seconds since 1970, from datetimes, ISO text or such seconds. No zone means UTC."""
+    seconds = read_seconds(column, name)
+    if len(seconds) != n_rows:
+        raise ValueError(f"{name} has {len(seconds):,} rows, but X has {n_rows:,}.")
+    if not np.isfinite(seconds).all():
+        rows = np.flatnonzero(~np.isfinite(seconds))
+        raise ValueError(
+            f"{name} is missing in {len(rows):,} rows, first at position {rows[0]}. Fill those in, "
+            "or give no times, so that each message sees only its ancestors."
+        )
+    return seconds
+
+
+def read_seconds(column: Any, name: str) -> np.ndarray:
+    """As `read_times`, with NaN where a time is missing."""
+    series = nw.from_native(column, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        if series.dtype in (nw.Datetime, nw.Date):
+            series = series.dt.timestamp("us").cast(nw.Float64) / 1e6
+        column = series.to_native()
+    values = as_array(column, name)
+    if values.ndim != 1:
+        raise ValueError(f"{name} must be one column, but has shape {values.shape}.")
+    if values.dtype.kind == "M":
+        return (values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    if values.dtype.kind in "iuf":
+        return values.astype(np.float64)
+    return np.fromiter((_seconds(value, name) for value in values.tolist()), np.float64)
+
+
+def _seconds(value: Any, name: str) -> float:
+    if is_missing(value) or value == "":
+        return np.nan
+    try:
+        if isinstance(value, str) and not value.strip().replace(".", "").isdecimal():
+            value = datetime.fromisoformat(value.strip().removesuffix(" UTC"))
+        if isinstance(value, datetime):
+            return value.replace(tzinfo=value.tzinfo or UTC).timestamp()
+        if isinstance(value, date):
+            return datetime.combine(value, time(), UTC).timestamp()
+        if isinstance(value, np.datetime64):
+            return float(read_seconds(np.array([value]), name)[0])
+        return float(value)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"{name} holds {value!r}, which is no datetime, ISO 8601 text or number of seconds. "
+            "Convert it first, for example with pandas.to_datetime(..., format=...)."
+        ) from None
+
+
+def rank_in_time(forest: Forest, times: np.ndarray) -> np.ndarray:
+    """Ranks that rise with time, equal for messages of the same time.
+
+    A reply that is dated no later than its parent counts as written just after it.
+    """
+    moments, steps = times.copy(), np.zeros(len(times), np.int64)
+    _follow_parents(forest.order, forest.parent, moments, steps)
+    keys = np.unique(moments, return_inverse=True)[1] * len(times) + steps
+    return np.unique(keys, return_inverse=True)[1]
+
+
+@kernel
+def _follow_parents(
+    order: np.ndarray, parent: np.ndarray, moments: np.ndarray, steps: np.ndarray
+) -> None:
+    for row in order:
+        if parent[row] >= 0 and moments[row] <= moments[parent[row]]:
+            moments[row], steps[row] = moments[parent[row]], steps[parent[row]] + 1

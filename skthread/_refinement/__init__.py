@@ -1,0 +1,1 @@
+"""Topics and mixes estimated again, with the reply tree as a prior."""

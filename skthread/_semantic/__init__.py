@@ -1,0 +1,1 @@
+"""What a sentence encoder says of messages: their vectors, and their nearest neighbours."""

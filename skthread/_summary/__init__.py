@@ -1,0 +1,1 @@
+"""What a fit found: as one typed report, and in words."""

@@ -1,0 +1,130 @@
+"""Reading a `Report` into a `Summary`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from skthread._calibration.results import Effect
+from skthread._summary.cautions import cautions_of
+from skthread._summary.report import Report
+from skthread._summary.summary import Row, Summary
+
+_GAINS, _COUNTS = "Held-out gain, in nats per token", "Pseudo-counts, in tokens"
+
+
+def summarise(report: Report) -> Summary:
+    """The report in words and rows."""
+    setup, cautions, is_calibrated = report.setup, cautions_of(report), report.sample is not None
+    options = {
+        "refined": setup.is_refined,
+        "with the switch": setup.formula.switch,
+        "past only": setup.past_only,
+    }
+    title = f"Thread smoothing over {setup.base}, {setup.n_topics} topics"
+    numbers = [*(_gains(report) if is_calibrated else ()), *_parameters(report)]
+    return Summary(
+        ", ".join([title, *(name for name, is_on in options.items() if is_on)]),
+        tuple(_data(report)),
+        tuple(_findings(report)) if is_calibrated else (),
+        tuple(caution.text for caution in cautions),
+        tuple(
+            row._replace(
+                caution=" ".join(each.text for each in cautions if each.bears_on(quantity))
+            )
+            for quantity, row in numbers
+        ),
+    )
+
+
+def _data(report: Report) -> Iterator[str]:
+    census = report.census
+    yield (
+        f"{census.n_messages:,} messages with {census.n_tokens:,} tokens, in "
+        f"{census.n_threads:,} threads; {census.n_empty:,} are empty, and {census.n_orphans:,} "
+        "reply to a parent that is missing from the data."
+    )
+    if not report.alpha:
+        yield "With no contexts or no `parents`, nothing is borrowed: the mixes are the base's."
+    elif (sample := report.sample) is None:
+        yield "The pseudo-counts were fixed by `alpha`, so nothing was held out or measured."
+    else:
+        units = {"thread": "threads", "branch": "top-level branches", "leaf": "leaves"}[sample.unit]
+        yield (
+            f"Words were held out of {sample.n_leaves:,} leaf replies of {sample.min_tokens} or "
+            f"more tokens, in {sample.n_units:,} {units}; the gains rest on "
+            f"{sample.n_test_tokens:,} test tokens."
+        )
+        if sample.n_leaves < sample.n_eligible:
+            yield (
+                f"Those are a random sample: all {sample.n_eligible:,} eligible leaves would not "
+                "narrow the intervals in any useful way."
+            )
+        if len(report.replicates) > 1:
+            yield f"The intervals pool {len(report.replicates)} calibrations."
+
+
+def _row(section: str, name: str, effect: Effect, community: str | None = None) -> Row:
+    return Row(section, name, community, effect.estimate, effect.low, effect.high)
+
+
+def _gains(report: Report) -> Iterator[tuple[str, Row]]:
+    """Each row, after the name by which cautions know it."""
+    yield "completion", _row(_GAINS, "completion", report.completion)
+    for third, gain in report.completion_by_length.items():
+        yield "completion", _row(_GAINS, f"completion, {third} replies", gain)
+    yield "context_effect", _row(_GAINS, "context effect", report.context_effect)
+    yield "edge_effect", _row(_GAINS, "edge effect", report.edge_effect)
+    if report.moved_share > 0:
+        yield "edge_effect", _row(_GAINS, "edge effect, moved replies", report.moved_edge_effect)
+    if "op_effect" in report.draws:
+        yield "op_effect", _row(_GAINS, "original-post effect", report.op_effect)
+
+
+def _parameters(report: Report) -> Iterator[tuple[str, Row]]:
+    for name, count in report.alpha.items():
+        yield name, _row(_COUNTS, name, Effect(count, *report.alpha_ci[name]))
+    for label, alpha in report.alpha_by_community.items():
+        for name, count in alpha.items():
+            effect = Effect(count, *report.alpha_by_community_ci[label][name])
+            yield name, _row("Pseudo-counts by community", name, effect, str(label))
+    if report.setup.is_refined and report.sample is not None:
+        for name, value in report.applied_parameters.items():
+            yield "completion", _row("Added on top of refinement", name, Effect(value))
+    if "parent" in report.alpha:
+        share = Effect(report.parent_share, *report.parent_share_ci)
+        yield "parent_share", _row("Shares", "parent share", share)
+    optional = {
+        "net_parent_share": ("parent share, net of the placebo's", report.net_parent_share),
+        "decay": ("decay of ancestors", Effect(report.decay, *report.decay_ci)),
+        "rho": ("replies that inherit (rho)", Effect(report.rho, *report.rho_ci)),
+        "inherit_rate": ("mean inherit weight", Effect(report.inherit_rate)),
+    }
+    for quantity, (name, effect) in optional.items():
+        if not np.isnan(effect.estimate):
+            yield quantity, _row("Shares", name, effect)
+
+
+def _findings(report: Report) -> Iterator[str]:
+    claims = [
+        (report.completion, "The output", "the base"),
+        (report.context_effect, "The conversation", "the corpus mean alone"),
+        (report.edge_effect, "A reply's true parent", "another comment of the same depth"),
+        (report.op_effect, "The original post", "another comment in its place"),
+    ]
+    for effect, subject, rival in claims:
+        if not np.isnan(effect.low):
+            yield _verdict(effect, subject, rival)
+    if report.net_parent_share.low > 0:
+        yield "The talk is partly dyadic: a true parent gets a larger share than a shuffled one."
+    if not any(report.alpha[name] for name in report.setup.formula.borrowed):
+        yield "Nothing is borrowed from the conversation: that showed no clear gain on average."
+    hurt = [name for name in ("short", "middle") if report.completion_by_length[name].high < 0]
+    if hurt and np.isnan(report.rho):
+        yield f"Borrowing hurts the {' and '.join(hurt)} replies. Try switch=True."
+
+
+def _verdict(effect: Effect, subject: str, rival: str) -> str:
+    if effect.low > 0 or effect.high < 0:
+        how = "better" if effect.low > 0 else "worse"
+        return f"{subject} predicts held-out words {how} than {rival}."
+    return f"{subject} cannot be told from {rival}: the interval covers zero."

@@ -1,0 +1,116 @@
+"""What a fit leaves behind, and how it is applied to messages."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import xlogy
+
+from skthread._bases.completion import token_probabilities
+from skthread._bases.reading import TopicFit
+from skthread._messages import Messages
+from skthread._refinement.refinement import Refinement
+from skthread._runtime import Workers
+from skthread._smoothing.conversation import Conversation, Corpus, Neighbourhood
+from skthread._smoothing.weights import Weights
+from skthread._storage import check_table, stored
+from skthread._transformer.base import FittedBase
+from skthread._transformer.reading import Reading
+
+
+@stored("smoothed_topics")
+@dataclass(frozen=True)
+class SmoothedTopics:
+    """A topic model, blind or refined, with the weights that were calibrated on it."""
+
+    source: FittedBase | Refinement
+    weights: Weights
+    corpus: Corpus
+
+    def read(self, messages: Messages, workers: Workers) -> Conversation:
+        """The messages with each one's own mix."""
+        return Conversation(messages, self.source.read(messages, workers), self.corpus)
+
+    def __skthread_check__(self) -> None:
+        n_groups, n_topics = len(self.weights.table), len(self.source.topics)
+        check_table(self.corpus.mixes, "the corpus's mixes", n_groups, n_topics)
+
+
+@stored("fitted_model")
+@dataclass(frozen=True)
+class FittedModel:
+    """The base with its weights, and the `output` model, which is refined or else the same.
+
+    `blind_corpus` is kept only where the switch of a refined model needs it.
+    """
+
+    reading: Reading
+    base: FittedBase
+    blind_weights: Weights
+    blind_corpus: Corpus | None
+    refined: SmoothedTopics | None
+    unigram: np.ndarray
+    neighbourhood: Neighbourhood | None
+
+    @property
+    def blind(self) -> SmoothedTopics:
+        """The base, which never saw the links, with the weights that describe the conversation."""
+        assert self.blind_corpus is not None
+        return SmoothedTopics(self.base, self.blind_weights, self.blind_corpus)
+
+    @property
+    def output(self) -> SmoothedTopics:
+        """The model whose mixes `transform` gives."""
+        return self.refined or self.blind
+
+    def read(self, messages: Messages, workers: Workers) -> Conversation:
+        """The messages with each one's own mix of the output's topics."""
+        if self.refined:
+            messages = self.base.with_expected(messages, workers)
+        return self.output.read(messages, workers)
+
+    def transform(self, conversation: Conversation, workers: Workers) -> np.ndarray:
+        """The smoothed mixes of what `read` gave."""
+        return self.output.weights.smooth(conversation, workers)
+
+    def inherit_proba(self, messages: Messages, workers: Workers) -> np.ndarray:
+        """The switch's weights."""
+        return self.blind_weights.inherit_probability(self.blind.read(messages, workers), workers)
+
+    def smooth(self, mixes: np.ndarray, messages: Messages, workers: Workers) -> np.ndarray:
+        """Another model's `mixes`, smoothed. The switch still reads the base's topics."""
+        neighbourhood = self.neighbourhood
+        no_topics, own = TopicFit(mixes, np.empty((mixes.shape[1], 0))), None
+        if self.blind_weights.formula.switch:
+            own = Conversation.closed(messages, self.base.read(messages, workers), neighbourhood)
+        other = Conversation.closed(messages, no_topics, neighbourhood)
+        return self.blind_weights.smooth(other, workers, weigh_by=own)
+
+    def gain(
+        self,
+        kept: Messages,
+        hidden: sp.csr_array,
+        workers: Workers,
+        words: np.ndarray | bool = True,
+    ) -> tuple[float, float]:
+        """The nats gained over the unigram on the `hidden` tokens, and their number.
+
+        Both models predict among the marked `words`. Only those that `fit` saw are scored.
+        """
+        conversation, words = self.read(kept, workers), np.broadcast_to(words, self.unigram.shape)
+        mixes, rows = self.transform(conversation, workers), np.arange(hidden.shape[0])
+        if not (is_scored := (words & (self.unigram > 0))[hidden.indices]).any():
+            return 0.0, 0.0
+        mixes *= self.unigram[words].sum() / (mixes @ (conversation.fit.topics @ words))[:, None]
+        probabilities = token_probabilities(hidden, mixes, rows, conversation.word_topics)
+        ratios = probabilities[is_scored] / self.unigram[hidden.indices[is_scored]]
+        return float(xlogy(hidden.data[is_scored], ratios).sum()), float(hidden.data @ is_scored)
+
+    def __skthread_check__(self) -> None:
+        n_groups, n_words = len(self.reading.communities) + 1, len(self.unigram)
+        for weights in (self.blind_weights, self.output.weights):
+            check_table(weights.table, "the pseudo-counts", n_groups, None)
+        for source in (self.base, self.output.source):
+            check_table(source.topics, "the topics", None, n_words)
+        if self.blind_corpus is not None:
+            self.blind.__skthread_check__()
