@@ -10,7 +10,7 @@ from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 
 from skthread._bases.gibbs import Documents, GibbsLDA
-from skthread._bases.reading import TopicFit, read_mixes, read_topics
+from skthread._bases.reading import TopicFit, as_mixes, read_mixes, read_topics
 from skthread._bases.stm import StructuralTopicModel
 from skthread._messages import Messages
 from skthread._runtime import Workers
@@ -68,7 +68,8 @@ class FittedBase:
         """What it makes of each message on its own."""
         model, params = self.estimator, messages.covariates
         if type(model) is GibbsLDA and model.n_jobs is None:  # the counts are checked already
-            return TopicFit(model.sampled_.mixes(Documents(messages.counts), workers), self.topics)
+            mixes = model.sampled_.mixes(Documents(messages.counts), workers)
+            return TopicFit(as_mixes(mixes), self.topics)
         if isinstance(model, _OWN_MODELS) and model.n_jobs is None and workers.n_cores > 1:
             model = copy(model).set_params(n_jobs=workers.n_cores)
         with config_context(enable_metadata_routing=bool(params) or None):
