@@ -180,8 +180,9 @@ def test_bare_texts_fit_too():
     model = ThreadTopicModel(3, parent=None, random_state=0).fit(TABLE[["text"]])
     assert set(model.top_words(1).ravel()) == set(FORUM.vocabulary[FORUM.topics.argmax(axis=1)])
     assert model.score(TABLE[["text"]]) > 0
-    with pytest.raises(ValueError, match="set parent=None"):
-        ThreadTopicModel(3).fit(TABLE.assign(parent_id=None))
+    with pytest.warns(UserWarning, match="set parent=None"):
+        unlinked = ThreadTopicModel(3, random_state=0).fit(TABLE.assign(parent_id=None))
+    assert_array_equal(unlinked.components_, model.components_)
 
 
 def test_posts_with_their_text_in_other_columns(model):

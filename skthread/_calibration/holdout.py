@@ -105,7 +105,7 @@ def _eligible_leaves(
             f"threads have {len(leaves):,} leaf replies, of which {len(usable):,} have two or more "
             f"tokens, and {MIN_LEAVES} are needed. Add threads, or fix the pseudo-counts with "
             "alpha=, as in ThreadSmoothingTransformer(alpha={'parent': 2, 'thread': 2}), which a "
-            "ThreadTopicModel takes as smoother=. For a table with no links, set parent=None."
+            "ThreadTopicModel takes as smoother=."
         )
     enough = min(len(usable), max(AMPLE_LEAVES, len(usable) // 4))
     min_tokens = int(min(settings.min_tokens, usable[-enough]))

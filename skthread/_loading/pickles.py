@@ -27,6 +27,7 @@ from skthread._summary.report import Census, Report, Setup
 from skthread._summary.summary import Row
 from skthread._table import ThreadTopicModel
 from skthread._table.cleaning import Cleaner
+from skthread._table.model import adopt_smoother
 from skthread._table.schema import Schema
 from skthread._transformer import ThreadSmoothingTransformer
 from skthread._transformer.base import FittedBase
@@ -143,6 +144,7 @@ def _transformer(model: Any, state: dict[str, Any]) -> None:
         state.pop("_unigram"),
         None if encoder is None else Neighbourhood(*reader.neighbours),
     )
+    model.components_, model.background_ = model.model_.components()
     base, n_topics = type(model.estimator_).__name__, len(model.components_)
     setup = Setup(base, n_topics, blind.smoother.formula, bool(refined), model.n_placebo)
     names = {f.name for f in fields(Report) if f"{f.name}_" in state} - {"inherit_rate"}
@@ -162,7 +164,8 @@ def _table_model(model: Any, state: dict[str, Any]) -> None:
             "ThreadTopicModel", *links, (model.text,), model.community, markers=Markers()
         )
         model.cleaner_ = Cleaner(model.strip_quotes, model.copied_run, strip_boilerplate=False)
-        model.design_ = state.pop("_design")
+        model.design_, model.phrases_ = state.pop("_design"), None
+        adopt_smoother(model, model.smoother_, {}, [])
 
 
 _CONVERTERS = {

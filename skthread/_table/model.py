@@ -1,6 +1,7 @@
 """A topic model that takes a table of comments."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -17,21 +18,28 @@ from skthread._bases.completion import weigh_rows
 from skthread._forest import Forest
 from skthread._messages import Messages
 from skthread._runtime import Workers
-from skthread._runtime.estimators import fill_in_parts
+from skthread._runtime.estimators import fill_in_parts, warn_user
 from skthread._storage import Storable, check_table, stored
 from skthread._summary.summary import Summary
-from skthread._table import parts
+from skthread._table import editing, parts
 from skthread._table.cleaning import Cleaned, Cleaner
 from skthread._table.columns import Rows, get_column
 from skthread._table.prevalence import PrevalenceDesign
 from skthread._table.schema import Schema, as_names
 from skthread._table.scoring import halve_leaves
 from skthread._table.topics import exemplars, largest, npmi
+from skthread._table.words import name_topics, top_terms, word_scores
 from skthread._transformer import ThreadSmoothingTransformer
+from skthread._transformer.estimator import regrouped
 from skthread.text import ForumVectorizer
 from skthread.text._hiding import without_words
+from skthread.text._phrases import Phrases, learn_phrases
 
 _OVERRIDES = ("n_refit", "n_jobs", "random_state", "verbose")
+_NO_LINKS = (
+    "No message has a parent in {!r} or shares a thread, so each is read on its own words. If that "
+    "is so, set parent=None; if not, check the parent ids."
+)
 
 
 @stored("thread_topic_model")
@@ -92,6 +100,10 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         The fitted vectorizer.
     components_ : ndarray of shape (n_components, n_words)
         Each topic's word probabilities.
+    background_ : ndarray of shape (n_background, n_words)
+        Those of the background topics, which have no column in the output.
+    topic_names_ : list of str
+        A distinct name for each topic: its most relevant words, unless it has been renamed.
     vocabulary_ : ndarray of shape (n_words,)
         The word of each column of `components_`.
     prevalence_names_ : list of str
@@ -114,9 +126,14 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
     """
 
     smoother_: ThreadSmoothingTransformer
+    components_: np.ndarray
+    background_: np.ndarray
     schema_: Schema
     cleaner_: Cleaner
     design_: PrevalenceDesign
+    phrases_: Phrases | None
+    topic_names_: list[str]
+    renamed_: list[int]
 
     def __init__(
         self,
@@ -247,12 +264,65 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         summary = self.smoother_.summary()
         return replace(summary, data=(*summary.data, *self.cleaner_.describe()))
 
-    def top_words(self, n: int = 10) -> np.ndarray:
-        """Each topic's `n` most probable words, in an array with one row a topic."""
+    def top_words(self, n: int = 10, rank: str = "probability") -> np.ndarray:
+        """Each topic's `n` best words. A frequent phrase is shown in the place of its words.
+
+        Parameters
+        ----------
+        n : int, default=10
+            How many.
+        rank : {"probability", "relevance", "frex"}, default="probability"
+            Relevance (Sievert and Shirley 2014, at 0.6) discounts words that are common in the
+            corpus. FREX (Bischof and Airoldi 2012, at 0.5) balances a word's rank by probability
+            with its rank by how exclusive it is to the topic.
+
+        Returns
+        -------
+        words : ndarray of shape (n_components, n)
+            The best first.
+        """
         check_is_fitted(self)
-        return self.vocabulary_[
-            largest(self.components_, check_scalar(n, "n", Integral, min_val=1))
-        ]
+        check_scalar(n, "n", Integral, min_val=1)
+        topics = np.vstack([self.components_, self.background_])
+        scores = word_scores(topics, self.smoother_.model_.unigram, rank)[: len(self.components_)]
+        return top_terms(scores, self.vocabulary_, self.phrases_, n)
+
+    def rename_topics(self, names: Mapping[int | str, str] | Sequence[str]) -> Self:
+        """A new fitted model with these names, which its output columns take too.
+
+        Parameters
+        ----------
+        names : dict or list of str
+            By a topic's number or present name, as in ``{0: "guns"}``; or one for each topic.
+        """
+        check_is_fitted(self)
+        given, model = editing.new_names(names, self.topic_names_), copy(self)
+        model.topic_names_ = [given.get(k, name) for k, name in enumerate(self.topic_names_)]
+        model.renamed_ = sorted({*self.renamed_, *given})
+        return model
+
+    def merge_topics(self, groups: Sequence[Sequence[int | str]]) -> Self:
+        """A new fitted model in which each group of topics is one, with the sum of their shares.
+
+        Parameters
+        ----------
+        groups : list of lists
+            Topics' numbers or names, as in ``[[1, 4]]``. A merged topic takes the place of its
+            lowest member, and later topics move up.
+        """
+        check_is_fitted(self)
+        return self._regrouped(editing.merged_groups(groups, self.topic_names_))
+
+    def drop_topics(self, topics: Sequence[int | str]) -> Self:
+        """A new fitted model with these topics in the background, and the others' shares rescaled.
+
+        Parameters
+        ----------
+        topics : list
+            Their numbers or names. Later topics move up.
+        """
+        check_is_fitted(self)
+        return self._regrouped(editing.remaining_groups(topics, self.topic_names_))
 
     def top_messages(self, X: Any, n: int = 3) -> Any:
         """The `n` messages of `X` that best show each topic.
@@ -292,10 +362,14 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         return npmi(counts, largest(self.components_, n_words))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The output's column names: ``threadtopicmodel0``, ``threadtopicmodel1`` and so on."""
+        """The output's column names: ``threadtopicmodel0``, ``threadtopicmodel1`` and so on.
+
+        A topic that has been renamed gives its column that name.
+        """
         check_is_fitted(self)
         prefix = type(self).__name__.lower()
-        return np.array([f"{prefix}{k}" for k in range(len(self.components_))], dtype=object)
+        names = enumerate(self.topic_names_)
+        return np.array([x if k in self.renamed_ else f"{prefix}{k}" for k, x in names], object)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those of the default parts can be set too, as ``vectorizer__min_df``."""
@@ -328,23 +402,35 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         cleaner = Cleaner(self.strip_quotes, self.copied_run, self.strip_boilerplate)
         cleaner, cleaned = cleaner.fit(cells, forest, vectorizer)
         messages = _gather(rows, schema, design, forest, cleaned, vectorizer)
-        del cells, cleaned
         if smoother.encoder is None:
             messages = replace(messages, texts=None)
         vocabulary = np.asarray(vectorizer.get_feature_names_out(), dtype=object)
+        phrases = learn_phrases(cleaned.texts, vocabulary.tolist())
+        del cells, cleaned
         shared = {name: value for name in _OVERRIDES if (value := getattr(self, name)) is not None}
-        if self.parent is None and forest.n_threads == forest.n_rows:
+        if forest.n_threads == forest.n_rows:
+            if self.parent is not None and not smoother.alpha:
+                warn_user(_NO_LINKS.format(self.parent))
             shared["contexts"] = parts.contexts_of_lone_messages(smoother)
         smoother.set_params(vocabulary=vocabulary, **shared)
         result = getattr(smoother, method)(messages)
         # Nothing is stored until here, so a failure leaves the model as it was.
-        self.smoother_, self.components_ = smoother, smoother.components_
-        self.vectorizer_, self.vocabulary_ = vectorizer, vocabulary
+        self.vectorizer_, self.vocabulary_, self.phrases_ = vectorizer, vocabulary, phrases
+        adopt_smoother(self, smoother, {}, [])
         self.schema_, self.cleaner_ = schema, cleaner
         self.design_, self.prevalence_names_ = design, design.names
         self.feature_names_in_ = np.array(rows.names, dtype=object)
         self.n_features_in_ = len(rows.names)
         return result
+
+    def _regrouped(self, groups: list[list[int]]) -> Self:
+        """A merged topic keeps a name that the user gave to a member, and else gets a new one."""
+        named = [[k for k in group if k in self.renamed_ or len(group) == 1] for group in groups]
+        names = {k: self.topic_names_[old[0]] for k, old in enumerate(named) if old}
+        renamed = [k for k, old in enumerate(named) if old and old[0] in self.renamed_]
+        model = copy(self)
+        adopt_smoother(model, regrouped(self.smoother_, groups), names, renamed)
+        return model
 
     def __skthread_check__(self) -> None:
         if hasattr(self, "smoother_"):
@@ -357,6 +443,19 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         tags.input_tags.categorical = True
         tags.input_tags.allow_nan = True
         return tags
+
+
+def adopt_smoother(
+    model: ThreadTopicModel,
+    smoother: ThreadSmoothingTransformer,
+    names: dict[int, str],
+    renamed: list[int],
+) -> None:
+    """Give `model` the topics of a fitted `smoother`, and names for those that have none."""
+    model.smoother_, model.renamed_ = smoother, renamed
+    model.components_, model.background_ = smoother.components_, smoother.background_
+    words = smoother.model_.unigram, model.vocabulary_, model.phrases_
+    model.topic_names_ = name_topics(model.components_, *words, names)
 
 
 def schema_of(model: ThreadTopicModel) -> Schema:

@@ -31,6 +31,7 @@ class FittedAttributes:
     model_: FittedModel
     report_: Report
     components_: np.ndarray
+    background_: np.ndarray
     inherit_weights_: np.ndarray
     inherit_rate_: float
     n_features_in_: int

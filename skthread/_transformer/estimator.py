@@ -1,6 +1,7 @@
 """`ThreadSmoothingTransformer`."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -116,6 +117,8 @@ class ThreadSmoothingTransformer(
         the held-out words either.
     components_ : ndarray of shape (n_topics, n_words)
         The topics that the output refers to. Rows sum to 1.
+    background_ : ndarray of shape (n_background, n_words)
+        The background topics, which count in likelihoods but have no column.
     alpha_, alpha_ci_ : dict
         The pseudo-count of each context over the base, and its 95% interval.
     applied_alpha_ : dict
@@ -485,7 +488,7 @@ class ThreadSmoothingTransformer(
 
     def _keep(self, outcome: Outcome, messages: Messages) -> None:
         self.model_ = model = outcome.model
-        self.components_ = model.output.source.topics
+        self.components_, self.background_ = model.components()
         blind, base = model.blind_weights, type(self.estimator_).__name__
         options = blind.formula, bool(model.refined), self.n_placebo, messages.past_only
         setup, findings = (
@@ -525,7 +528,8 @@ class ThreadSmoothingTransformer(
     def __skthread_check__(self) -> None:
         if hasattr(self, "model_"):
             check_table(self.model_.unigram, "the word frequencies", self.n_features_in_)
-            check_table(self.components_, "components_", *self.model_.output.source.topics.shape)
+            n_columns = self.model_.membership.shape[1]
+            check_table(self.components_, "components_", n_columns, self.n_features_in_)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -539,6 +543,17 @@ class ThreadSmoothingTransformer(
         tags.input_tags.sparse = True
         tags.input_tags.positive_only = True
         return tags
+
+
+def regrouped(
+    fitted: ThreadSmoothingTransformer, groups: list[list[int]]
+) -> ThreadSmoothingTransformer:
+    """A copy with one column for each group of topics, and the others in the background."""
+    new = copy(fitted)
+    new.model_ = fitted.model_.regrouped(groups)
+    new.components_, new.background_ = new.model_.components()
+    new.report_ = replace(new.report_, setup=replace(new.report_.setup, n_topics=len(groups)))
+    return new
 
 
 def _has_links(X: Any, parents: Any) -> bool:

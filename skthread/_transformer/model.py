@@ -1,6 +1,8 @@
 """What a fit leaves behind, and how it is applied to messages."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -41,7 +43,8 @@ class SmoothedTopics:
 class FittedModel:
     """The base with its weights, and the `output` model, which is refined or else the same.
 
-    `blind_corpus` is kept only where the switch of a refined model needs it.
+    `blind_corpus` is kept only where the switch of a refined model needs it. `columns` has
+    the output column of each topic, or -1 for the background; None gives each its own.
     """
 
     reading: Reading
@@ -51,6 +54,7 @@ class FittedModel:
     refined: SmoothedTopics | None
     unigram: np.ndarray
     neighbourhood: Neighbourhood | None
+    columns: np.ndarray | None = None
 
     @property
     def blind(self) -> SmoothedTopics:
@@ -63,6 +67,36 @@ class FittedModel:
         """The model whose mixes `transform` gives."""
         return self.refined or self.blind
 
+    @property
+    def topics(self) -> np.ndarray:
+        """The word distributions of all the topics, subjects and background."""
+        return self.output.source.topics
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Each one's share of the training tokens."""
+        return self.output.corpus.mixes[-1]
+
+    @cached_property
+    def membership(self) -> np.ndarray:
+        """1 where a topic belongs to an output column, and 0 elsewhere."""
+        columns = np.arange(len(self.topics)) if self.columns is None else self.columns
+        return (columns[:, None] == np.arange(columns.max() + 1)).astype(np.float64)
+
+    def components(self) -> tuple[np.ndarray, np.ndarray]:
+        """The word distribution of each output column, and those of the background."""
+        if self.columns is None:
+            return self.topics, self.topics[:0].copy()
+        weights = self.membership * (self.shares[:, None] + 1e-12)
+        return (weights / weights.sum(axis=0)).T @ self.topics, self.topics[self.columns < 0]
+
+    def regrouped(self, groups: list[list[int]]) -> Self:
+        """With one column for each group of its columns, and the others in the background."""
+        columns = np.full(len(self.topics), -1)
+        for number, group in enumerate(groups):
+            columns[self.membership[:, group].any(axis=1)] = number
+        return replace(self, columns=columns)
+
     def read(self, messages: Messages, workers: Workers) -> Conversation:
         """The messages with each one's own mix of the output's topics."""
         if self.refined:
@@ -70,8 +104,13 @@ class FittedModel:
         return self.output.read(messages, workers)
 
     def transform(self, conversation: Conversation, workers: Workers) -> np.ndarray:
-        """The smoothed mixes of what `read` gave."""
-        return self.output.weights.smooth(conversation, workers)
+        """Each column's share of the subjects in the smoothed mixes of what `read` gave."""
+        mixes = self.output.weights.smooth(conversation, workers)
+        if self.columns is None:
+            return mixes
+        subjects = mixes @ self.membership
+        subjects[subjects.sum(axis=1) == 0] = self.shares @ self.membership + 1e-12
+        return subjects / subjects.sum(axis=1, keepdims=True)
 
     def inherit_proba(self, messages: Messages, workers: Workers) -> np.ndarray:
         """The switch's weights."""
@@ -98,7 +137,7 @@ class FittedModel:
         Both models predict among the marked `words`. Only those that `fit` saw are scored.
         """
         conversation, words = self.read(kept, workers), np.broadcast_to(words, self.unigram.shape)
-        mixes, rows = self.transform(conversation, workers), np.arange(hidden.shape[0])
+        mixes, rows = self.output.weights.smooth(conversation, workers), np.arange(hidden.shape[0])
         if not (is_scored := (words & (self.unigram > 0))[hidden.indices]).any():
             return 0.0, 0.0
         mixes *= self.unigram[words].sum() / (mixes @ (conversation.fit.topics @ words))[:, None]
@@ -112,5 +151,7 @@ class FittedModel:
             check_table(weights.table, "the pseudo-counts", n_groups, None)
         for source in (self.base, self.output.source):
             check_table(source.topics, "the topics", None, n_words)
+        if self.columns is not None:
+            check_table(self.columns, "the topics' columns", len(self.topics), dtype=np.int64)
         if self.blind_corpus is not None:
             self.blind.__skthread_check__()

@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import gammainc
 
+from skthread._storage import stored
 from skthread.text._pieces import HAN, UNSPACED
 
 _N_SAMPLED_CHARACTERS = 3_000_000
@@ -26,6 +27,7 @@ _TOKEN = re.compile(
 _PAIR = re.compile(f"[{HAN}]{{2}}")
 
 
+@stored("phrases")
 @dataclass(frozen=True, eq=False)
 class Phrases:
     """Pairs of vocabulary columns, strongest first, with the share of each word's uses in them."""
