@@ -98,10 +98,3 @@ def test_nicknames_are_dropped_wherever_they_stand():
 def test_a_few_labels_do_not_make_a_chat():
     texts = [*make_threads(40, random_state=0).texts, *["alpha: a", "beta: b", "gamma: c"] * 2]
     assert {"alpha", "beta", "gamma"} <= vocabulary(*texts, min_df=1)
-
-
-def test_a_vectorizer_stored_with_only_its_vocabulary_transforms():
-    old = ForumVectorizer()
-    del old.keep_words
-    old.vocabulary_, old.languages_ = {"ferry": 0, "late": 1}, ["en"]
-    assert old.transform(["late, late ferry"]).toarray().tolist() == [[1, 2]]

@@ -140,8 +140,9 @@ class FittedModel:
         mixes, rows = self.output.weights.smooth(conversation, workers), np.arange(hidden.shape[0])
         if not (is_scored := (words & (self.unigram > 0))[hidden.indices]).any():
             return 0.0, 0.0
-        mixes *= self.unigram[words].sum() / (mixes @ (conversation.fit.topics @ words))[:, None]
+        masses = mixes @ (conversation.fit.topics @ words) / self.unigram[words].sum()
         probabilities = token_probabilities(hidden, mixes, rows, conversation.word_topics)
+        probabilities /= np.repeat(masses, np.diff(hidden.indptr))
         ratios = probabilities[is_scored] / self.unigram[hidden.indices[is_scored]]
         return float(xlogy(hidden.data[is_scored], ratios).sum()), float(hidden.data @ is_scored)
 
