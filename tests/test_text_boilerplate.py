@@ -79,6 +79,13 @@ def test_short_replies_that_people_repeat_stay(reply):
     assert clean(texts, parents)[1] == texts
 
 
+def test_a_message_pasted_into_a_few_of_many_threads_stays():
+    forum = make_threads(600, random_state=0)
+    texts = forum.texts + [FOOTER] * 8
+    parents = np.r_[forum.parents, np.flatnonzero(forum.parents < 0)[:8]]
+    assert clean(texts, parents)[1] == texts
+
+
 def test_a_phrase_inside_new_sentences_stays():
     texts = [
         f"{text} the price of natural gas in the north of Spain {text}" for text in FORUM.texts

@@ -20,6 +20,8 @@ _LONG_PASSAGE, _SLOT, _INNER_SLOT = 8 * WORD, 3 * WORD, 8 * WORD
 _LEAST_THREADS, _LEAST_SHARE_OF_THREADS = 5, 0.003
 # People also repeat short things by themselves, so these must be in a share of all the messages.
 _SHARE_IF_SHORT, _SHARE_IF_SHORT_AND_ALONE = 0.005, 0.02
+# People paste a whole message into a few related threads. A bot reaches one of these shares.
+_BOT_SHARE_OF_MESSAGES, _BOT_SHARE_OF_THREADS = 0.006, 0.022
 _MOST_EMPTIED = 2 / 3
 _UNITS_AT_ONCE = 2_000_000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -63,15 +65,18 @@ def learn_boilerplate(units: Units, thread: np.ndarray) -> Boilerplate | None:
     words = _read(units, rows)
     threads = np.repeat(thread, np.diff(units.offsets))[words.units]
     shingles = _recurring(words, threads, least)
+    least_if_whole = min(_BOT_SHARE_OF_MESSAGES * len(rows), _BOT_SHARE_OF_THREADS * n_threads)
     # Twice, as a passage that was made of common phrases falls apart once those are out.
     for _ in range(2):
-        share = _needed_share(units, words, shingles)[shingles.firsts]
+        share = _needed_share(units, words, shingles)
+        share, is_whole = share[shingles.firsts], _has_only_slots(words, share < np.inf)
         _, kind, n_uses = np.unique(shingles.hashes, return_inverse=True, return_counts=True)
         fits = np.isfinite(share)
         is_kept = np.bincount(kind, fits) > n_uses / 2
         is_kept &= _n_distinct(kind[fits], threads[shingles.firsts[fits]], len(n_uses)) >= least
         is_kept &= np.bincount(kind, 1 / np.maximum(share * len(rows), least)) > 0.999
-        shingles = shingles.take(is_kept[kind])
+        is_message = np.bincount(kind, is_whole[shingles.firsts]) > n_uses / 2
+        shingles = shingles.take((is_kept & (~is_message | (n_uses >= least_if_whole)))[kind])
     if not len(shingles.hashes):
         return None
     found = np.isfinite(_needed_share(units, words, shingles))

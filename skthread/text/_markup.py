@@ -17,7 +17,7 @@ FENCED_CODE = r"^[ ]{0,3}(?:```[^`\n]*+$(?s:.*?)(?:```|\Z)|~~~\w*+[ \r]*+$(?s:.*
 # Quotations with their headers, previews of links and files, names, icons and hidden content.
 _NOT_THE_AUTHORS = """
     blockquote, .quote, .gmail_quote, .moz-cite-prefix, .onebox, .message_embed, .lightbox .meta,
-    [class*=mention]:not(.hashtag), .emoji, svg, script, style, title, template, [hidden]
+    [class*=mention]:not(.hashtag), .emoji, svg, iframe, script, style, title, template, [hidden]
 """
 _WITHIN_A_LINE = """
     a abbr b big cite code del em font i ins kbd mark q s small span strike strong sub sup time tt u
@@ -26,7 +26,7 @@ _SEPARATORS = {**dict.fromkeys(_WITHIN_A_LINE.split(), ""), "img": " ", "td": " 
 _DEEPEST = 64
 _LAST_KNOWN_TAG_ID = 1000  # the parser numbers other names by their address in memory
 
-_ATTRIBUTE = r"""[\w:-]++(?:\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'|[^\s"'<>]++))?+"""
+_ATTRIBUTE = r"""[\w:-]++(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"'<>]++))?+"""
 _TOKEN = re.compile(
     rf"""( <(/?)([a-z][a-z0-9:-]{{0,40}}+)((?:\s++{_ATTRIBUTE}){{0,50}}+\s*+/?)>
          | <!--(?:[^<-]++|(?!<!--|-->).)*+--> | <[!?](?:doctype|xml)[^<>]*+>
@@ -142,10 +142,16 @@ def _pair(slashes: list[str], names: list[str]) -> dict[int, int]:
 
 def _is_lone_tag(name: str, rest: str) -> bool:
     """Whether a tag with no partner is markup: ``<br>`` is, ``<int>`` and ``<b and c>`` are not."""
-    return "=" in rest or "/" in rest or (not rest.strip() and _is_element(name))
+    if "=" in rest or "/" in rest:
+        return True
+    is_element, is_void = _ask_the_parser(name)
+    return is_void if rest.strip() else is_element
 
 
 @lru_cache(maxsize=1024)
-def _is_element(name: str) -> bool:
-    body = LexborHTMLParser(f"<body><{name}>").body
-    return body is None or body.child is None or body.child.tag_id <= _LAST_KNOWN_TAG_ID
+def _ask_the_parser(name: str) -> tuple[bool, bool]:
+    """Whether HTML has an element of this name, and whether that takes no content."""
+    body = LexborHTMLParser(f"<body><{name}>x").body
+    if body is None or body.child is None or body.child.tag != name:
+        return True, False  # such as "td", which is ignored out of its place
+    return body.child.tag_id <= _LAST_KNOWN_TAG_ID, body.child.child is None
