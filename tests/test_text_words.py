@@ -39,6 +39,9 @@ def counted(text, **options):
         "ferry late\n\n-----Original Message-----\nFrom: Kim\nSent: 9 July 8:00\nTo: Jo\n\nBus?",
         "ferry late\nDe : Kim <kim@example.com>\nEnvoyé : hier\nObjet : bateau\n\nAutobus",
         "From: kim@example.com\nSubject: boats\nLines: 3\n\nferry late",
+        "On 9 July 2021 at 8:00, Kim Lee <kim at example.org>\nwrote:\n\nferry late",
+        "ferry <kim at example.org> late\nLe 09/07/2021 8:00, Kim Lee a ?crit?:",
+        ">>>>> Kim Lee\n>>>>>  on Friday writes:\n\n    > bus\n    >> tram\n\nferry late",
         "ferry\n>From there it is late",
         '[quote="kim":9z8y]bus[/quote:9z8y][b:9z8y]ferry[/b:9z8y] [sup]late[/sup]',
         "[quote]bus[/quote](ferry) late",
@@ -103,6 +106,7 @@ def test_a_list_in_a_cell_names_the_row_and_the_remedy():
         ("x\n-- \n", "\n"),
         ("From: a\nb: c\n", ""),
         (" \n", "x"),
+        ("\nOn 8:00 wrote:\n \n", " \n"),
     ],
 )
 def test_time_is_linear_in_length(opening, closing):

@@ -1,4 +1,4 @@
-"""What mail programs put under a message: its signature, and the history of the exchange."""
+"""What mail programs add to a message: attributions, the history of the exchange, a signature."""
 
 import re
 
@@ -18,6 +18,26 @@ _SENDER = re.compile(rf"\n[ *]{{0,8}}+(?:{_FROM})[ ?\xa0]?[:\uff1a]")
 _SIGNATURE = re.compile(
     r"\n--(?: \r?(?:\n\s*+[^\n]{1,200}+){1,20}+|\r?(?:\n(?!--)[^\n]{2,79}+){1,8}+)\s*+\Z"
 )
+# With a time of day it is a program's line, even if no marked quote follows.
+_TIMED_ATTRIBUTION = re.compile(
+    r"^[ >|-]{0,12}+(?:On|Le|Am|El|Il|Op|Em|Den) (?=.{0,40}\d:\d\d).{0,160}?(?:\n.{0,120}?)??"
+    r"(?:\b(?:wrote|crit|escribi.|ha scritto|escreveu|skrev).?|\b(?:schrieb|schreef) .{0,80}):[ \r]*+$",
+    re.MULTILINE,
+)
+_SPELT_ADDRESS = re.compile(r"<[\w.+-]++ (?:at|using) [\w-]++\.[\w.-]++>?")  # as archives hide them
+_INDENTED_QUOTE = re.compile(r"^ {4}>", re.MULTILINE)
+
+
+def with_plain_quotes(text: str) -> str:
+    """Emacs indents quotes as if they were code, under an attribution that starts with ">>>>>"."""
+    return _INDENTED_QUOTE.sub(">", text) if ">>>>> " in text and "writes:" in text else text
+
+
+def without_senders(text: str) -> str:
+    """`text` less the attributions and spelt-out addresses that stand above no marked quote."""
+    if ":\n" in text or ":\r" in text or text.endswith(":"):
+        text = _TIMED_ATTRIBUTION.sub("", text)
+    return _SPELT_ADDRESS.sub(" ", text)
 
 
 def without_history(text: str) -> str:

@@ -5,7 +5,12 @@ from numbers import Number
 from typing import Any
 
 from skthread._forest.columns import is_missing
-from skthread.text._mail import without_history, without_signature
+from skthread.text._mail import (
+    with_plain_quotes,
+    without_history,
+    without_senders,
+    without_signature,
+)
 from skthread.text._markup import FENCED_CODE, markup_to_text
 
 _TOMBSTONE = re.compile(
@@ -34,7 +39,7 @@ _MARKER = re.compile(r" {0,3}(?:[-*+] ++|\d{1,3}[.)] ++)?(>|\|>|[A-Za-z]{1,4}>|[
 _DOUBTFUL = re.compile(r">!|>+[$€£~]?\d|>=|>[._-]*+<|>[._]++>|>[:;]|>>> |>From ")
 
 _SAYS = re.compile(
-    r"\b(?:wrote|writes|said|says|a écrit|escribió|escriure|ha escrit|ha scritto|escreveu)\b"
+    r"\b(?:wrote|writes|said|says|a [é?]crit|escribió|escriure|ha escrit|ha scritto|escreveu)\b"
     r"(?:[^:]{0,25}:|\.\.\.)$|\b(?:schrieb|schreef|skrev)\b.*:$|^From article .*:$"
 )
 _MAIL_OPENING = re.compile(
@@ -88,9 +93,10 @@ def strip_quotes(text: Any) -> str:
     if "//@" in text and not text.isascii():
         text = text.partition("//@")[0]
     if ">" in text or "\n" in text:
+        text = with_plain_quotes(text)
         parts = _FENCED_CODE.split(text) if "```" in text or "~~~" in text else [text]
         parts[::2] = map(_strip_quoted_lines, map(without_history, parts[::2]))
-        text = without_signature("".join(parts))
+        text = without_signature(without_senders("".join(parts)))
     return "" if is_blank(text) else text.strip()
 
 
