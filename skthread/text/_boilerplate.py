@@ -16,12 +16,13 @@ from skthread._storage import stored
 from skthread.text._units import OPENS_LINE, OPENS_SENTENCE, VARIABLE, WORD, Units
 
 _SHINGLE = 4
-_LONG_PASSAGE, _SLOT, _INNER_SLOT = 8 * WORD, 3 * WORD, 8 * WORD
-_LEAST_THREADS, _LEAST_SHARE_OF_THREADS = 5, 0.003
-# People also repeat short things by themselves, so these must be in a share of all the messages.
-_SHARE_IF_SHORT, _SHARE_IF_SHORT_AND_ALONE = 0.005, 0.02
+_LONG_PASSAGE, _DISCLAIMER, _SLOT, _INNER_SLOT = 8 * WORD, 30 * WORD, 3 * WORD, 8 * WORD
+_LEAST_THREADS, _LEAST_SHARE_OF_THREADS = 3, 0.0005
+# That is enough for a signature. Other repeats may be honest, so they must be in more messages.
+_LEAST_MESSAGES, _SHARE_IF_LONG, _SHARE_IF_SHORT, _SHARE_IF_SHORT_AND_ALONE = 5, 0.001, 0.005, 0.02
 # People paste a whole message into a few related threads. A bot reaches one of these shares.
 _BOT_SHARE_OF_MESSAGES, _BOT_SHARE_OF_THREADS = 0.006, 0.022
+_TIMES_CHANCE = 200
 _MOST_EMPTIED = 2 / 3
 _UNITS_AT_ONCE = 2_000_000
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -61,7 +62,7 @@ def learn_boilerplate(units: Units, thread: np.ndarray) -> Boilerplate | None:
     rows = np.flatnonzero(np.diff(units.offsets))
     rows = rows[np.random.default_rng(0).random(len(rows)) * len(units.words) < _UNITS_AT_ONCE]
     n_threads = len(np.unique(thread[rows]))
-    least = max(min(_LEAST_THREADS, n_threads // 2), 3, _LEAST_SHARE_OF_THREADS * n_threads)
+    least = max(_LEAST_THREADS, _LEAST_SHARE_OF_THREADS * n_threads)
     words = _read(units, rows)
     threads = np.repeat(thread, np.diff(units.offsets))[words.units]
     shingles = _recurring(words, threads, least)
@@ -74,9 +75,11 @@ def learn_boilerplate(units: Units, thread: np.ndarray) -> Boilerplate | None:
         fits = np.isfinite(share)
         is_kept = np.bincount(kind, fits) > n_uses / 2
         is_kept &= _n_distinct(kind[fits], threads[shingles.firsts[fits]], len(n_uses)) >= least
-        is_kept &= np.bincount(kind, 1 / np.maximum(share * len(rows), least)) > 0.999
+        needed = np.where(share > 0, np.maximum(share * len(rows), _LEAST_MESSAGES), least)
+        is_kept &= np.bincount(kind, 1 / needed) > 0.999
         is_message = np.bincount(kind, is_whole[shingles.firsts]) > n_uses / 2
-        shingles = shingles.take((is_kept & (~is_message | (n_uses >= least_if_whole)))[kind])
+        is_kept &= ~is_message | (n_uses >= max(least_if_whole, _LEAST_MESSAGES))
+        shingles = shingles.take(is_kept[kind])
     if not len(shingles.hashes):
         return None
     found = np.isfinite(_needed_share(units, words, shingles))
@@ -162,14 +165,19 @@ def _recurring(words: _Words, threads: np.ndarray, least: float) -> _Shingles:
     uses[shingles.firsts + 1] = n_uses[kind] * (shingles.lengths == _SHINGLE)
     beside = np.maximum(uses[shingles.firsts], uses[shingles.firsts + 2])
     is_kept &= (3 * n_uses[kind] > beside) | (shingles.lengths < _SHINGLE)
-    # In a small vocabulary words meet by chance, but then in every order.
-    places = shingles.firsts[:, None] + np.minimum(
-        np.arange(_SHINGLE), shingles.lengths[:, None] - 1
-    )
-    bags = np.sort(words.hashes[places], axis=1)
+    return shingles.take(is_kept & _is_beyond_chance(words, shingles, n_uses[kind]))
+
+
+def _is_beyond_chance(words: _Words, shingles: _Shingles, n_uses: np.ndarray) -> np.ndarray:
+    """In a small vocabulary words meet by chance: those that are common, and in every order."""
+    steps = np.minimum(np.arange(_SHINGLE), shingles.lengths[:, None] - 1)
+    bags = np.sort(words.hashes[shingles.firsts[:, None] + steps], axis=1)
     _, bag, n_in_any_order = np.unique(bags.sum(axis=1), return_inverse=True, return_counts=True)
     is_varied = np.count_nonzero(np.diff(bags), axis=1) >= np.minimum(shingles.lengths - 1, 2)
-    return shingles.take(is_kept & is_varied & (n_uses[kind] > 0.6 * n_in_any_order[bag]))
+    n_words = max(len(words.hashes), 1)
+    shares = np.bincount((words.hashes >> 12).view(np.int64)) / n_words
+    expected = n_words * shares[bags >> 12].prod(axis=1) * (shingles.lengths == _SHINGLE)
+    return is_varied & (n_uses > 0.6 * n_in_any_order[bag]) & (n_uses > _TIMES_CHANCE * expected)
 
 
 def _needed_share(units: Units, words: _Words, shingles: _Shingles) -> np.ndarray:
@@ -195,9 +203,10 @@ def _needed_share(units: Units, words: _Words, shingles: _Shingles) -> np.ndarra
     is_addressed = units.flags[np.maximum(words.units[firsts] - 1, 0)] & VARIABLE > 0
     is_addressed &= units.flags[words.units[firsts]] & OPENS_LINE == 0
     is_alone = opens & closes & (n_known == ends - firsts) & ~is_addressed
+    is_footer = ~opens & ((closes & (is_lines | is_long)) | (size >= _DISCLAIMER))
     shares = np.select(
-        [n_known == 0, is_long | (is_lines & closes & ~opens), is_short & is_alone],
-        [np.inf, 0, _SHARE_IF_SHORT_AND_ALONE],
+        [n_known == 0, is_footer, is_long, is_short & is_alone],
+        [np.inf, 0, _SHARE_IF_LONG, _SHARE_IF_SHORT_AND_ALONE],
         np.where(is_short | is_heading, _SHARE_IF_SHORT, np.inf),
     )
     return np.repeat(shares, ends - firsts)

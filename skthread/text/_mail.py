@@ -21,10 +21,12 @@ _SIGNATURE = re.compile(
 # With a time of day it is a program's line, even if no marked quote follows.
 _TIMED_ATTRIBUTION = re.compile(
     r"^[ >|-]{0,12}+(?:On|Le|Am|El|Il|Op|Em|Den) (?=.{0,40}\d:\d\d).{0,160}?(?:\n.{0,120}?)??"
-    r"(?:\b(?:wrote|crit|escribi.|ha scritto|escreveu|skrev).?|\b(?:schrieb|schreef) .{0,80}):[ \r]*+$",
+    r"(?:\b(?:wrote|crit|escribi.|ha scritto|escreveu|skrev).?"
+    r"|\b(?:schrieb|schreef) .{0,80}):[ \r]*+$",
     re.MULTILINE,
 )
-_SPELT_ADDRESS = re.compile(r"<[\w.+-]++ (?:at|using) [\w-]++\.[\w.-]++>?")  # as archives hide them
+# As archives hide them.
+_SPELT_ADDRESS = re.compile(r"<[\w.+-]++ (?:at|using) [\w-]++\.[\w.-]++>?")
 _INDENTED_QUOTE = re.compile(r"^ {4}>", re.MULTILINE)
 
 
