@@ -154,7 +154,7 @@ def _shingles(words: _Words) -> _Shingles:
 def _recurring(words: _Words, threads: np.ndarray, least: float) -> _Shingles:
     """The shingles in `least` threads or more, unless chance explains them."""
     shingles = _shingles(words)
-    ordered = np.sort(shingles.hashes)
+    ordered, is_full = np.sort(shingles.hashes), shingles.lengths == _SHINGLE
     lag = int(np.ceil(least)) - 1
     frequent = np.unique(ordered[lag:][ordered[lag:] == ordered[:-lag]])
     shingles = shingles.take(_is_among(shingles.hashes, frequent[frequent > 0]))
@@ -165,19 +165,27 @@ def _recurring(words: _Words, threads: np.ndarray, least: float) -> _Shingles:
     uses[shingles.firsts + 1] = n_uses[kind] * (shingles.lengths == _SHINGLE)
     beside = np.maximum(uses[shingles.firsts], uses[shingles.firsts + 2])
     is_kept &= (3 * n_uses[kind] > beside) | (shingles.lengths < _SHINGLE)
-    return shingles.take(is_kept & _is_beyond_chance(words, shingles, n_uses[kind]))
+    return shingles.take(is_kept & _is_beyond_chance(words, shingles, n_uses[kind], is_full))
 
 
-def _is_beyond_chance(words: _Words, shingles: _Shingles, n_uses: np.ndarray) -> np.ndarray:
-    """In a small vocabulary words meet by chance: those that are common, and in every order."""
+def _is_beyond_chance(
+    words: _Words, shingles: _Shingles, n_uses: np.ndarray, is_full: np.ndarray
+) -> np.ndarray:
+    """In a small vocabulary words meet by chance: those that are common, and in every order.
+
+    `is_full` marks each word that starts a shingle of full length, whether it recurs or not.
+    """
     steps = np.minimum(np.arange(_SHINGLE), shingles.lengths[:, None] - 1)
     bags = np.sort(words.hashes[shingles.firsts[:, None] + steps], axis=1)
-    _, bag, n_in_any_order = np.unique(bags.sum(axis=1), return_inverse=True, return_counts=True)
+    sums = bags.sum(axis=1) * _MIX
+    every_sum = np.sum([np.roll(words.hashes, -step) for step in range(_SHINGLE)], axis=0) * _MIX
+    alike = np.sort(every_sum[is_full & _is_among(every_sum, np.unique(sums))])
+    n_in_any_order = np.searchsorted(alike, sums, side="right") - np.searchsorted(alike, sums)
     is_varied = np.count_nonzero(np.diff(bags), axis=1) >= np.minimum(shingles.lengths - 1, 2)
     n_words = max(len(words.hashes), 1)
     shares = np.bincount((words.hashes >> 12).view(np.int64)) / n_words
     expected = n_words * shares[bags >> 12].prod(axis=1) * (shingles.lengths == _SHINGLE)
-    return is_varied & (n_uses > 0.6 * n_in_any_order[bag]) & (n_uses > _TIMES_CHANCE * expected)
+    return is_varied & (n_uses > 0.6 * n_in_any_order) & (n_uses > _TIMES_CHANCE * expected)
 
 
 def _needed_share(units: Units, words: _Words, shingles: _Shingles) -> np.ndarray:
