@@ -36,7 +36,7 @@ def with_replies(template, n):
     return FORUM.texts + replies, np.r_[FORUM.parents, POSTS[:n]]
 
 
-@pytest.mark.parametrize("n", [12, 100])
+@pytest.mark.parametrize("n", [16, 100])  # 1% and 6% of the messages
 @pytest.mark.parametrize(
     "template",
     [

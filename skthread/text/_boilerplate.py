@@ -19,7 +19,7 @@ _SHINGLE = 4
 _LONG_PASSAGE, _DISCLAIMER, _SLOT, _INNER_SLOT = 8 * WORD, 30 * WORD, 3 * WORD, 8 * WORD
 _LEAST_THREADS, _LEAST_SHARE_OF_THREADS = 3, 0.0005
 # That is enough for a signature. Other repeats may be honest, so they must be in more messages.
-_LEAST_MESSAGES, _SHARE_IF_LONG, _SHARE_IF_SHORT, _SHARE_IF_SHORT_AND_ALONE = 5, 0.001, 0.005, 0.02
+_LEAST_MESSAGES, _SHARE_IF_LONG, _SHARE_IF_SHORT, _SHARE_IF_SHORT_AND_ALONE = 5, 0.002, 0.008, 0.02
 # People paste a whole message into a few related threads. A bot reaches one of these shares.
 _BOT_SHARE_OF_MESSAGES, _BOT_SHARE_OF_THREADS = 0.006, 0.022
 _TIMES_CHANCE = 200
@@ -75,8 +75,11 @@ def learn_boilerplate(units: Units, thread: np.ndarray) -> Boilerplate | None:
         fits = np.isfinite(share)
         is_kept = np.bincount(kind, fits) > n_uses / 2
         is_kept &= _n_distinct(kind[fits], threads[shingles.firsts[fits]], len(n_uses)) >= least
-        needed = np.where(share > 0, np.maximum(share * len(rows), _LEAST_MESSAGES), least)
-        is_kept &= np.bincount(kind, 1 / needed) > 0.999
+        needed = np.maximum(
+            np.where(share > 0, share, _SHARE_IF_SHORT) * len(rows), _LEAST_MESSAGES
+        )
+        is_footer = np.bincount(kind, share == 0) > n_uses / 2
+        is_kept &= is_footer | (np.bincount(kind, 1 / needed) > 0.999)
         is_message = np.bincount(kind, is_whole[shingles.firsts]) > n_uses / 2
         is_kept &= ~is_message | (n_uses >= max(least_if_whole, _LEAST_MESSAGES))
         shingles = shingles.take(is_kept[kind])
