@@ -1,6 +1,6 @@
 """Topic models of threaded conversations, for scikit-learn."""
 
-from skthread import datasets, distributed, io, model_selection, plot, text
+from skthread import datasets, distributed, inspection, io, model_selection, plot, text
 from skthread._bases.gibbs import GibbsLDA
 from skthread._bases.stm import StructuralTopicModel
 from skthread._calibration.holdout import Sample
@@ -29,6 +29,7 @@ __all__ = [
     "compare_fits",
     "datasets",
     "distributed",
+    "inspection",
     "io",
     "load",
     "model_selection",

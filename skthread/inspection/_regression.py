@@ -1,0 +1,103 @@
+"""Regression of shares among the subjects, with errors from leaving out each cluster.
+
+With `s` a message's subjects, `m` their sum and `x` its covariates, the coefficients `b` solve
+``sum(w x (s - m x b)) = 0``. Both `s` and `m` are unbiased, and no message is divided by its own
+noisy `m`. Where there is no background, `m` is 1 and this is weighted least squares.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from skthread.inspection._blocks import Block, Blocks
+from skthread.inspection._design import Design
+from skthread.inspection._intervals import (
+    Estimates,
+    load_sums,
+    two_variances,
+    variance_sums,
+)
+from skthread.inspection._unmixing import precision
+
+_RIDGE = 1e-10  # for a cluster without which some coefficient cannot be estimated
+_BLOWN_UP = 1e5
+_COLLINEAR = 1e-11
+_BATCH_CELLS = 2**21
+
+
+def regress(blocks: Blocks, design: Design, contrasts: np.ndarray) -> tuple[Estimates, int]:
+    """Each row of `contrasts` times each topic's coefficients; and the number of clusters."""
+    gram, moments, totals = blocks.sum(_normal_equations, design)
+    basis = _whitener(gram, design.names)
+    inverse = np.linalg.inv(basis.T @ moments @ basis)
+    coefficients, contrasts = inverse @ basis.T @ totals, contrasts @ basis
+    sums = blocks.sum(_error_sums, design, basis, inverse, coefficients, contrasts)
+    squares, loads, variances, n_clusters = sums
+    rests_on_one = squares[:, -1] > _BLOWN_UP**2 * (contrasts**2).sum(axis=1)
+    jackknife = np.where(rests_on_one[:, None], np.inf, squares[:, :-1])
+    jackknife[np.isfinite(jackknife)] *= 1 - 1 / n_clusters
+    estimates = Estimates.of(contrasts @ coefficients, jackknife, loads, two_variances(variances))
+    return estimates, n_clusters
+
+
+def _normal_equations(block: Block, design: Design) -> tuple[np.ndarray, ...]:
+    x = design.matrix(block.table)
+    weighted = x.T * block.weights
+    return weighted @ x, (x.T * block.mass) @ x, weighted @ block.subjects
+
+
+def _whitener(gram: np.ndarray, names: list[str]) -> np.ndarray:
+    """The change of columns that makes the design orthonormal."""
+    scale = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+    values, vectors = np.linalg.eigh(gram / np.outer(scale, scale))
+    if (is_null := values < _COLLINEAR).any():
+        involved = np.flatnonzero((vectors[:, is_null] ** 2).sum(axis=1) > 1e-8)
+        raise ValueError(
+            f"The terms {[names[k] for k in involved[:10]]} are constant, or follow from one "
+            "another, so their effects cannot be told apart. Leave one out, or merge categories "
+            "that never meet."
+        )
+    return vectors / np.sqrt(values) / scale[:, None]
+
+
+def _error_sums(
+    block: Block,
+    design: Design,
+    basis: np.ndarray,
+    inverse: np.ndarray,
+    coefficients: np.ndarray,
+    contrasts: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    x = design.matrix(block.table) @ basis
+    residuals, influence = block.residuals(x @ coefficients), x @ inverse
+    # True residuals vanish along a direction that one cluster alone determines. This last column
+    # does not, so it blows up in exactly the contrasts that have no error to estimate.
+    probe = block.mass * (x @ np.random.default_rng(0).uniform(1, 2, len(basis)))
+    probed, noise = np.column_stack([residuals, probe]), 1 / precision(block.lengths)
+    squares, loads = np.zeros((len(contrasts), probed.shape[1])), np.zeros((len(contrasts), 5))
+    for rows in _clusters_by_size(block.cluster, max(contrasts.shape), probed.shape[1]):
+        shifts = _shifts(influence[rows], x[rows] * block.mass[rows, None], probed[rows])
+        squares += ((contrasts @ shifts) ** 2).sum(axis=0)
+        pull = (influence[rows] @ contrasts.T) * block.weights[rows, None]
+        loads += load_sums(pull.sum(axis=1) ** 2, (pull**2 * noise[rows, None]).sum(axis=1)).sum(0)
+    return squares, loads, variance_sums(block, residuals), block.cluster[-1] + 1
+
+
+def _clusters_by_size(cluster: np.ndarray, n_columns: int, n_topics: int) -> Iterator[np.ndarray]:
+    """Tables of rows, one line a cluster, so that clusters of one size are solved together."""
+    sizes = np.bincount(cluster)
+    starts = np.cumsum(sizes) - sizes
+    for size in np.unique(sizes):
+        firsts = starts[sizes == size]
+        for batch in gen_batches(len(firsts), _BATCH_CELLS // (n_columns * (size + n_topics)) + 1):
+            yield firsts[batch, None] + np.arange(size)
+
+
+def _shifts(influence: np.ndarray, weighted: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """How far the coefficients move without each cluster, by the smaller of two equal systems."""
+    (_, n_rows, n_columns), across = influence.shape, influence.mT
+    identity = (1 + _RIDGE) * np.eye(min(n_rows, n_columns))
+    if n_rows < n_columns:
+        return across @ np.linalg.solve(identity - weighted @ across, residuals)
+    return np.linalg.solve(identity - across @ weighted, across @ residuals)

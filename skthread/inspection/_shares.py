@@ -1,0 +1,179 @@
+"""Each topic's share in each group or period."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from skthread._forest.labels import Labels
+from skthread._table.columns import get_column
+from skthread.inspection._blocks import Block, Blocks, header_of
+from skthread.inspection._design import labels_of, levels_of
+from skthread.inspection._intervals import (
+    Estimates,
+    check_level,
+    load_sums,
+    ratio,
+    sum_by,
+    two_variances,
+    variance_sums,
+)
+from skthread.inspection._tables import by_topic, locate, table_like
+from skthread.inspection._times import (
+    holds_times,
+    local_seconds,
+    period_for,
+    period_named,
+    period_starts,
+)
+from skthread.inspection._unmixing import precision
+
+
+def topic_shares(
+    model: Any,
+    X: Any,
+    by: str | None = None,
+    freq: str | None = None,
+    *,
+    cluster: str | None = None,
+    weights: str = "precision",
+    level: float = 0.95,
+) -> Any:
+    """Each topic's share in each group or period, with intervals that allow for threads.
+
+    Shares are read from each message's own words, with no prior and no smoothing. They sum to 1
+    in each group, and that of an absent topic may come out a little below 0. The intervals take
+    the topics as given. To test a difference, use :func:`topic_effects`.
+
+    Parameters
+    ----------
+    model : ThreadTopicModel
+        A fitted model, or a pipeline or search that holds one.
+    X : pandas, polars or Dask table
+        The messages. Those that lack a group are left out, with a warning.
+    by : str, optional
+        A column of groups or of times. By default there is one group, ``"all"``.
+    freq : {"hour", "day", "week", "month", "quarter", "year"}, optional
+        The period for a column of times, which may then be seconds since 1970. By default, the
+        shortest that gives about 60 periods or fewer.
+    cluster, weights, level
+        As for :func:`topic_effects`.
+
+    Returns
+    -------
+    shares : table
+        One row for each topic and group: ``topic``, ``name``, ``group`` (a period's start),
+        ``estimate``, ``low``, ``high``, ``std_error``, ``df``, and the group's ``n_messages`` and
+        ``n_clusters``. A group with one cluster has infinite ends.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skthread import ThreadTopicModel
+    >>> from skthread.datasets import make_threads
+    >>> forum = make_threads(150, n_topics=2, random_state=0)
+    >>> comments = pd.DataFrame(forum.table).assign(board=forum.threads % 3)
+    >>> model = ThreadTopicModel(2, random_state=0).fit(comments)
+    >>> shares = topic_shares(model, comments, by="board")
+    >>> shares.groupby("group").estimate.sum().round(6).tolist()
+    [1.0, 1.0, 1.0]
+    """
+    check_level(level)
+    model, X = locate(model, X)
+    if by is None and freq is not None:
+        raise ValueError("freq= needs a column of times: name it with by=.")
+    period = None if freq is None else period_named(freq)
+    names = [] if by is None else [get_column(header_of(X), by, "by").name]
+    blocks = Blocks.read(model, X, names, cluster, weights)
+    groups = Groups.learn(blocks, *names, period=period)
+    estimates, sizes = group_means(blocks, groups)
+    columns = {"group": groups.shown, **estimates.columns(level), **sizes}
+    return table_like(X, by_topic(model, columns))
+
+
+@dataclass(frozen=True)
+class Groups:
+    """The `values` of the column `name`, or the starts of its periods."""
+
+    name: Any
+    period: str | None
+    values: list[Any]
+
+    @classmethod
+    def learn(cls, blocks: Blocks, name: Any = None, *, period: str | None = None) -> Self:
+        """Those that the blocks have, in order."""
+        if name is None:
+            return cls(None, None, ["all"])
+        ends = nw.concat(blocks.map(_ends, name)).get_column(name)
+        if period is None and holds_times(ends):
+            period = period_for(np.ptp(local_seconds(ends)))
+        found = [x for values in blocks.map(cls(name, period, [])._distinct) for x in values]
+        values = Labels.read(found, len(found), "by").values
+        return cls(name, period, list(values) if period else levels_of(ends, values))
+
+    @property
+    def shown(self) -> Any:
+        """The groups as the result names them."""
+        if self.period:
+            return np.array(self.values, "M8[s]").astype("M8[us]")
+        is_mixed = len({isinstance(value, str) for value in self.values}) > 1
+        return list(map(str, self.values)) if is_mixed else self.values
+
+    def codes(self, block: Block) -> np.ndarray:
+        """Each message's place among the values."""
+        if self.name is None:
+            return np.zeros_like(block.cluster)
+        return self._labels(block).among(self.values).codes
+
+    def _distinct(self, block: Block) -> Any:
+        return self._labels(block).values
+
+    def _labels(self, block: Block) -> Labels:
+        column = block.table.get_column(self.name)
+        if self.period is None:
+            return labels_of(column)
+        return Labels.read(period_starts(local_seconds(column), self.period), len(column), "by")
+
+
+def _ends(block: Block, name: Any) -> nw.DataFrame[Any]:
+    table = block.table.select(nw.col(name))
+    if not holds_times(column := table.get_column(name)):
+        return table.head(1)
+    seconds = local_seconds(column)
+    return table[[int(seconds.argmin()), int(seconds.argmax())]]
+
+
+def group_means(blocks: Blocks, groups: Groups) -> tuple[Estimates, dict[str, np.ndarray]]:
+    """What `regress` gives for an indicator of each group, in time that ignores their number."""
+    totals, n_messages = blocks.sum(_group_totals, groups)
+    mass = totals.sum(axis=1)
+    means = ratio(totals, mass[:, None])
+    squares, loads, variances, n_clusters = blocks.sum(_error_sums, groups, means, mass)
+    jackknife = ratio(squares, ratio(n_clusters, n_clusters - 1, 0)[:, None], np.inf)
+    estimates = Estimates.of(means, jackknife, loads, two_variances(variances))
+    return estimates, {"n_messages": n_messages, "n_clusters": n_clusters}
+
+
+def _group_totals(block: Block, groups: Groups) -> tuple[np.ndarray, np.ndarray]:
+    group, n_groups = groups.codes(block), len(groups.values)
+    totals = sum_by(group, block.weights[:, None] * block.subjects, n_groups)
+    return totals, np.bincount(group, minlength=n_groups)
+
+
+def _error_sums(
+    block: Block, groups: Groups, means: np.ndarray, mass: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    group, n_groups = groups.codes(block), len(mass)
+    residuals = block.residuals(np.nan_to_num(means)[group])
+    keys, cell = np.unique(block.cluster * n_groups + group, return_inverse=True)
+    owner, pull = keys % n_groups, ratio(block.weights, mass[group], 0)
+    rest = mass[owner] - np.bincount(cell, block.mass)
+    shifts = ratio(sum_by(cell, residuals), rest[:, None], np.inf)
+    noise = np.bincount(cell, pull**2 / precision(block.lengths))
+    return (
+        sum_by(owner, shifts**2, n_groups),
+        sum_by(owner, load_sums(np.bincount(cell, pull) ** 2, noise), n_groups),
+        variance_sums(block, residuals),
+        np.bincount(owner, minlength=n_groups),
+    )

@@ -1,0 +1,274 @@
+"""Shares and effects, against plain formulas, statsmodels and the planted truth."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import statsmodels.formula.api as smf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+from pandas.testing import assert_frame_equal
+from planted import N_TOPICS, TRUTH, knowing, plant
+from scipy import stats
+from sklearn.decomposition import NMF, LatentDirichletAllocation
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from statsmodels.stats.multitest import multipletests
+
+from skthread import ThreadSmoothingTransformer, ThreadTopicModel
+from skthread.inspection import _blocks, _design, topic_effects, topic_shares
+
+
+def with_covariates(forum):
+    rng, thread = np.random.default_rng(0), forum.table.thread_id
+    return forum.table.assign(
+        board=np.array(["news", "arts", "tech"])[thread % 3],
+        score=rng.poisson(3, len(thread)),
+        author=rng.integers(25, size=len(thread)),
+        date=pd.Timestamp("2020-01-01") + pd.to_timedelta(thread * 9 + thread.index % 5, "D"),
+    )
+
+
+PLAIN, CHATTY = plant(40), plant(40, background=0.4)
+TABLE, CHATTY_TABLE = with_covariates(PLAIN), with_covariates(CHATTY)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return knowing(PLAIN)
+
+
+@pytest.fixture(scope="module")
+def chatty():
+    return knowing(CHATTY)
+
+
+def read(model, table):
+    """The rows with words, their linear estimates by weighted least squares, and their lengths."""
+    fitted, counts = model.smoother_.model_, model.vectorizer_.transform(table.text).toarray()
+    lengths, scale = counts.sum(axis=1), np.sqrt(fitted.shares @ fitted.topics)
+    rates = counts[lengths > 0] / lengths[lengths > 0, None]
+    mixes = np.linalg.lstsq((fitted.topics / scale).T, (rates / scale).T)[0].T
+    return table[lengths > 0], mixes[:, :N_TOPICS], lengths[lengths > 0]
+
+
+@pytest.mark.usefixtures("jackknife_alone")
+@pytest.mark.parametrize("cluster", [None, "author"])
+@pytest.mark.parametrize("formula", ["board * score + slope_null", "bs(slope_null, df=4) + score"])
+def test_coefficients_and_clustered_errors_are_those_of_statsmodels(model, formula, cluster):
+    rows, mixes, lengths = read(model, TABLE)
+    found = topic_effects(model, TABLE, formula, cluster=cluster).query("topic == 2")
+    errors = {"cov_type": "cluster-crv3", "cov_kwds": {"groups": rows[cluster or "thread_id"]}}
+    fit = smf.wls(f"y ~ {formula}", rows.assign(y=mixes[:, 2]), weights=lengths / (lengths + 5))
+    fit = fit.fit(**errors)
+    order = np.argsort(found.estimate.to_numpy()), np.argsort(fit.params.to_numpy()[1:])
+    assert_allclose(found.estimate.iloc[order[0]], fit.params[1:].iloc[order[1]], rtol=1e-6)
+    assert_allclose(found.std_error.iloc[order[0]], fit.bse[1:].iloc[order[1]], rtol=1e-5)
+
+
+@pytest.mark.usefixtures("jackknife_alone")
+@pytest.mark.parametrize("weights", ["precision", "message", "word", "thread"])
+def test_with_a_background_the_errors_are_those_of_leaving_out_each_thread(chatty, weights):
+    rows, subjects, n = read(chatty, CHATTY_TABLE)
+    x = np.column_stack([np.ones(len(n)), rows.score, rows.thread])
+    weight = {"message": n * 0 + 1.0, "word": n}.get(weights, n / (n + 5))
+    if weights == "thread":
+        weight = weight / pd.Series(weight).groupby(rows.thread_id.to_numpy()).transform("sum")
+    left = x.T * np.asarray(weight)
+
+    def solve(kept):
+        return np.linalg.solve((left * subjects.sum(axis=1) * kept) @ x, (left * kept) @ subjects)
+
+    threads = rows.thread_id.to_numpy()
+    shifts = np.array([solve(threads != thread) - solve(1) for thread in set(threads)])
+    errors = np.sqrt((shifts**2).mean(axis=0) * (len(shifts) - 1))
+    found = topic_effects(chatty, CHATTY_TABLE, ["score", "thread"], weights=weights)
+    assert_allclose(found.estimate, solve(1)[1:].T.ravel(), rtol=1e-5)
+    assert_allclose(found.std_error, errors[1:].T.ravel(), rtol=1e-5)
+
+
+def test_equal_threads_give_the_t_interval_of_their_means(model):
+    table = TABLE[TABLE.text != ""].groupby("thread_id").head(3)
+    table = table[table.groupby("thread_id").id.transform("size") == 3]
+    table = table.assign(text=[" ".join((text.split() * 6)[:6]) for text in table.text])
+    rows, mixes, _ = read(model, table)
+    means = pd.DataFrame(mixes).groupby(rows.thread_id.to_numpy()).mean()
+    low, high = stats.ttest_1samp(means, 0).confidence_interval(0.9)
+    found = topic_shares(model, table, level=0.9)
+    assert_allclose(found[["low", "high"]].T, [low, high], atol=1e-7)
+
+
+def test_planted_effects_are_recovered_and_a_change_of_background_is_none(chatty):
+    table = plant(400, 1, background=0.4, repeats=0.3).table
+    effects = topic_effects(chatty, table, list(TRUTH))
+    truth = np.array(list(TRUTH.values())).T.ravel()
+    assert (np.abs(effects.estimate - truth) < 3.3 * effects.std_error).all()
+    assert ((effects.q_value < 0.01) == (truth != 0)).all()
+    for _, term in effects.groupby("term"):
+        assert_allclose(term.q_value, multipletests(term.p_value, method="fdr_bh")[1])
+    assert ((effects.p_value < 0.05) == (effects.low * effects.high > 0)).all()
+
+
+def test_a_small_group_that_lacks_a_rare_topic_is_no_finding(model):
+    rng, thread = np.random.default_rng(0), np.repeat(np.arange(300), 2)
+    words = PLAIN.words[PLAIN.topics.argmax(axis=1)]
+    texts = [f"{words[0 if t < 15 else rng.integers(1, 3)]} " * 30 for t in thread]
+    table = pd.DataFrame({"id": range(600), "parent_id": None, "thread_id": thread, "text": texts})
+    assert topic_effects(model, table.assign(late=thread >= 285), "late").p_value[0] > 0.2
+
+
+@settings(derandomize=True, deadline=None, max_examples=8)
+@given(st.integers(0, 2**16), st.sampled_from([None, "author"]), st.integers(30, 400))
+def test_property_shares_are_the_effects_of_indicators_in_any_blocks(chatty, seed, cluster, size):
+    groups = np.random.default_rng(seed).integers(3, size=len(CHATTY_TABLE))
+    table = CHATTY_TABLE.assign(g=groups)
+    effects = topic_effects(chatty, table, "0 + C(g)", cluster=cluster)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_blocks, "_BLOCK_ROWS", size)
+        shuffled = table.sample(frac=1, random_state=seed)
+        shares = topic_shares(chatty, shuffled, "g", cluster=cluster)
+        again = topic_effects(chatty, shuffled, "0 + C(g)", cluster=cluster)
+    assert_frame_equal(again, effects, rtol=1e-6)
+    assert_allclose(shares.estimate, effects.estimate, atol=1e-9)
+    assert_allclose(shares.std_error, effects.std_error, rtol=0.01)
+    assert_allclose(shares.groupby("group").estimate.sum(), 1)
+
+
+def test_a_design_learned_from_a_sample_has_every_level(model, monkeypatch):
+    table = TABLE.assign(board=TABLE.board.mask(TABLE.id.isin([2, 200, 402]), "rare"))
+    whole = topic_effects(model, table, "board + C(score) + date")
+    monkeypatch.setattr(_design, "_SAMPLE_ROWS", 20)
+    assert_frame_equal(topic_effects(model, table, "board + C(score) + date"), whole, rtol=1e-5)
+
+
+def test_what_rests_on_one_thread_has_no_bounds_and_spoils_nothing_else(model):
+    table = TABLE.assign(board=TABLE.board.mask(TABLE.thread_id == 7, "solo"))
+    for found, column, name in [
+        (topic_effects(model, table, ["board", "score"]), "term", "board[T.solo]"),
+        (topic_shares(model, table, "board"), "group", "solo"),
+    ]:
+        assert np.isfinite(found.estimate).all()
+        assert (np.isinf(found.high) == (found[column] == name)).all()
+    assert np.isinf(topic_effects(model, TABLE.query("thread_id == 2"), "score").high).all()
+
+
+def test_dates_are_years_in_any_form(model):
+    seconds = (TABLE.date - pd.Timestamp(0)).dt.total_seconds()
+    expected = topic_effects(model, TABLE.assign(date=seconds), "date").estimate * 365.25 * 86400
+    for dates in (TABLE.date, TABLE.date.astype(str), TABLE.date.dt.date):
+        assert_allclose(topic_effects(model, TABLE.assign(date=dates), "date").estimate, expected)
+
+
+@pytest.mark.parametrize("freq", ["D", "W", "M", "Q", "Y", "h"])
+def test_periods_are_those_of_the_columns_own_calendar(model, freq):
+    table = TABLE.assign(date=TABLE.date.dt.tz_localize("Asia/Tokyo"))
+    expected = topic_shares(
+        model, TABLE.assign(p=TABLE.date.dt.to_period(freq).dt.start_time), "p", "h"
+    )
+    assert_frame_equal(topic_shares(model, table, "date", freq), expected)
+
+
+def test_a_period_is_chosen_that_can_be_read(model):
+    assert_frame_equal(
+        topic_shares(model, TABLE, "date"), topic_shares(model, TABLE, "date", "week")
+    )
+
+
+def test_declared_categories_keep_their_order(model):
+    order = ["tech", "unused", "news", "arts"]
+    for table in (
+        TABLE.assign(board=pd.Categorical(TABLE.board, order)),
+        pl.from_pandas(TABLE).cast({"board": pl.Enum(order)}),
+    ):
+        assert list(topic_shares(model, table, "board")["group"][:3]) == ["tech", "news", "arts"]
+        terms = topic_effects(model, table, "board")["term"]
+        assert list(terms[:2]) == ["board[T.news]", "board[T.arts]"]
+
+
+def test_polars_gives_the_same_tables(model):
+    table = TABLE.rename(columns={"score": "up votes"})
+    for call in (
+        lambda X: topic_effects(model, X, "board * np.log1p(`up votes`) + date + thread"),
+        lambda X: topic_effects(model, X, "Up Votes", cluster="author"),
+        lambda X: topic_shares(model, X, "date", "month"),
+        lambda X: topic_shares(model, X, "message"),
+    ):
+        assert_frame_equal(call(pl.from_pandas(table)).to_pandas(), call(table), check_dtype=False)
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pd.DataFrame.convert_dtypes, pl.from_pandas])
+def test_missing_covariates_are_counted_and_left_out(model, convert):
+    table = TABLE.assign(
+        board=TABLE.board.mask(TABLE.id <= 7), score=TABLE.score.mask(TABLE.id == 9)
+    )
+    table.loc[5, "slope_null"] = np.inf
+    names = ["board", "score", "slope_null"]
+    with pytest.warns(
+        UserWarning, match=r"8 of \d+ .*'board' in 7, 'score' in 1, 'slope_null' in 1"
+    ):
+        found = topic_effects(model, convert(table), names)
+    complete = table[(table.id > 7) & (table.id != 9)]
+    assert_allclose(found["estimate"], topic_effects(model, complete, names).estimate)
+    assert found["n_messages"][0] == (complete.text != "").sum()
+
+
+def test_merged_shares_add_up_and_dropped_ones_rescale(model):
+    shares = topic_shares(model, TABLE).estimate.to_numpy()
+    merged = topic_shares(model.merge_topics([[0, 3]]).rename_topics({0: "both"}), TABLE)
+    assert (merged.name[0], merged.estimate[0]) == ("both", pytest.approx(shares[0] + shares[3]))
+    assert_allclose(
+        topic_shares(model.drop_topics([0]), TABLE).estimate, shares[1:] / shares[1:].sum()
+    )
+
+
+def test_topics_that_are_alike_are_named_in_a_warning_until_merged():
+    forum = plant(20, likeness=1.0)
+    model = knowing(forum)
+    with pytest.warns(UserWarning, match=r"topics \[0, 1\] hardly"):
+        topic_shares(model, forum.table)
+    assert (topic_shares(model.merge_topics([[0, 1]]), forum.table).std_error < 0.1).all()
+
+
+@pytest.mark.parametrize("base", [NMF(6, init="nndsvda"), LatentDirichletAllocation(6, max_iter=3)])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_any_base_in_a_pipeline(base):
+    smoother = ThreadSmoothingTransformer(base, alpha={"parent": 3}, random_state=0)
+    pipeline = make_pipeline(ThreadTopicModel(smoother=smoother)).fit(TABLE)
+    effects = topic_effects(pipeline, TABLE, "message")
+    assert effects.estimate.sum() == pytest.approx(0, abs=1e-9)
+    assert effects.p_value.min() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda m: topic_effects(m, TABLE, "bord"), ValueError, "Did you mean .*board"),
+        (lambda m: topic_effects(m, TABLE, "Board + score"), ValueError, "spell 'Board'"),
+        (lambda m: topic_effects(m, TABLE, "bs(dat, df=4) + score"), ValueError, "dat"),
+        (lambda m: topic_effects(m, TABLE, "board +"), ValueError, "nor a formula"),
+        (lambda m: topic_effects(m, TABLE, "y ~ board"), ValueError, "what follows ~"),
+        (lambda m: topic_effects(m, TABLE, "1"), ValueError, "names no column"),
+        (lambda m: topic_effects(m, TABLE, []), ValueError, "at least one"),
+        (lambda m: topic_effects(m, TABLE, "score + I(2*score)"), ValueError, "follow from one"),
+        (lambda m: topic_effects(m, TABLE.assign(a=1), ["a"]), ValueError, "are constant"),
+        (lambda m: topic_effects(m, TABLE.assign(a="x"), "a"), ValueError, "in every message"),
+        (lambda m: topic_effects(m, TABLE, "np.log(score)"), ValueError, "log1p"),
+        (lambda m: topic_effects(m, TABLE, "text"), ValueError, "categories"),
+        (lambda m: topic_effects(m, TABLE.assign(a=None), "a"), ValueError, "missing"),
+        (lambda m: topic_shares(m, TABLE.assign(text="")), ValueError, "No message"),
+        (lambda m: topic_shares(m, TABLE, cluster="who"), ValueError, "cluster="),
+        (lambda m: topic_shares(m, TABLE, weights="none"), ValueError, "weights must"),
+        (lambda m: topic_shares(m, TABLE, level=95), ValueError, "level"),
+        (lambda m: topic_shares(m, TABLE, freq="week"), ValueError, "by="),
+        (lambda m: topic_shares(m, TABLE, "date", "ms"), ValueError, "freq must"),
+        (lambda m: topic_shares(m, TABLE, "board", "week"), ValueError, "no datetime"),
+        (lambda m: topic_shares(m, TABLE.assign(t=1.6e12), "t", "day"), ValueError, "unit='ms'"),
+        (lambda m: topic_shares(m.smoother_, TABLE), TypeError, "needs a ThreadTopicModel"),
+        (lambda m: topic_shares(ThreadTopicModel(), TABLE), NotFittedError, "not fitted"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:divide by zero")
+def test_bad_input_names_its_cause(model, call, error, message):
+    with pytest.raises(error, match=message):
+        call(model)
