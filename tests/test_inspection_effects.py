@@ -53,7 +53,6 @@ def read(model, table):
     return table[lengths > 0], mixes[:, :N_TOPICS], lengths[lengths > 0]
 
 
-@pytest.mark.usefixtures("jackknife_alone")
 @pytest.mark.parametrize("cluster", [None, "author"])
 @pytest.mark.parametrize("formula", ["board * score + slope_null", "bs(slope_null, df=4) + score"])
 def test_coefficients_and_clustered_errors_are_those_of_statsmodels(model, formula, cluster):
@@ -67,7 +66,6 @@ def test_coefficients_and_clustered_errors_are_those_of_statsmodels(model, formu
     assert_allclose(found.std_error.iloc[order[0]], fit.bse[1:].iloc[order[1]], rtol=1e-5)
 
 
-@pytest.mark.usefixtures("jackknife_alone")
 @pytest.mark.parametrize("weights", ["precision", "message", "word", "thread"])
 def test_with_a_background_the_errors_are_those_of_leaving_out_each_thread(chatty, weights):
     rows, subjects, n = read(chatty, CHATTY_TABLE)
@@ -96,7 +94,8 @@ def test_equal_threads_give_the_t_interval_of_their_means(model):
     means = pd.DataFrame(mixes).groupby(rows.thread_id.to_numpy()).mean()
     low, high = stats.ttest_1samp(means, 0).confidence_interval(0.9)
     found = topic_shares(model, table, level=0.9)
-    assert_allclose(found[["low", "high"]].T, [low, high], atol=1e-7)
+    assert_allclose(found.low, low, atol=1e-7)
+    assert (found.high > high).all()  # the side of the long tail
 
 
 def test_planted_effects_are_recovered_and_a_change_of_background_is_none(chatty):
@@ -108,6 +107,21 @@ def test_planted_effects_are_recovered_and_a_change_of_background_is_none(chatty
     for _, term in effects.groupby("term"):
         assert_allclose(term.q_value, multipletests(term.p_value, method="fdr_bh")[1])
     assert ((effects.p_value < 0.05) == (effects.low * effects.high > 0)).all()
+
+
+def test_a_covariates_units_and_sign_change_no_finding(model):
+    found = topic_effects(model, TABLE, "slope_null")
+    for factor in (-1e-6, 1e9):
+        scaled = topic_effects(model, TABLE.assign(x=(TABLE.slope_null + 1e5) * factor), "x")
+        assert_allclose(np.sort(scaled[["low", "high"]] * factor), found[["low", "high"]], 1e-6)
+        assert_allclose(scaled.p_value, found.p_value, 1e-6)
+
+
+@pytest.mark.parametrize("term", ["rare_null", "thread", "slope_null"])
+def test_an_interval_at_the_p_value_ends_at_zero(model, term):
+    for topic, p_value in enumerate(topic_effects(model, TABLE, term).p_value):
+        ends = topic_effects(model, TABLE, term, level=1 - p_value).loc[topic, ["low", "high"]]
+        assert ends.abs().min() < 1e-7
 
 
 def test_a_small_group_that_lacks_a_rare_topic_is_no_finding(model):
@@ -130,8 +144,8 @@ def test_property_shares_are_the_effects_of_indicators_in_any_blocks(chatty, see
         shares = topic_shares(chatty, shuffled, "g", cluster=cluster)
         again = topic_effects(chatty, shuffled, "0 + C(g)", cluster=cluster)
     assert_frame_equal(again, effects, rtol=1e-6)
-    assert_allclose(shares.estimate, effects.estimate, atol=1e-9)
-    assert_allclose(shares.std_error, effects.std_error, rtol=0.01)
+    numbers = ["estimate", "low", "high", "std_error", "df"]
+    assert_allclose(shares[numbers], effects[numbers], atol=1e-3, rtol=0.01)
     assert_allclose(shares.groupby("group").estimate.sum(), 1)
 
 

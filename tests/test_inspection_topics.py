@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from forums import KnownTopics
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from planted import knowing, plant
@@ -51,8 +51,7 @@ def excess_by_loops(subjects, weights, forest, rows):
     return top / bottom
 
 
-@pytest.mark.usefixtures("jackknife_alone")
-@settings(derandomize=True, deadline=None, max_examples=10, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, deadline=None, max_examples=10)
 @given(st.integers(0, 2**16))
 def test_property_transitions_and_their_jackknife_equal_plain_loops(seed):
     rng, forum = (
@@ -70,7 +69,10 @@ def test_property_transitions_and_their_jackknife_equal_plain_loops(seed):
     )
     assert_allclose(found.estimate, whole)
     jackknife = np.sqrt(4 * np.mean((parts - whole) ** 2, axis=0))
-    assert_allclose(found.std_error, jackknife)
+    assert (found.std_error > 0.999 * jackknife).all()
+    rest = np.where(np.isclose(found.std_error, jackknife), np.nan, found.std_error)
+    minors = np.outer(rest[0], rest[1])  # the floor has a factor for each of the two topics
+    assert not (np.abs(minors - minors.T) > 1e-12).any()
 
 
 def test_a_planted_transition_is_found_in_its_direction():

@@ -38,6 +38,11 @@ class Block:
         """Each message's weight times the share of its words that are on any subject."""
         return self.weights * self.subjects.sum(axis=1)
 
+    @cached_property
+    def noise(self) -> np.ndarray:
+        """The variance that each would add to a weighted sum by itself, up to a factor."""
+        return self.weights**2 / precision(self.lengths)
+
     def residuals(self, fitted: np.ndarray) -> np.ndarray:
         """What each message adds to the estimating equations, at its `fitted` shares."""
         return self.weights[:, None] * self.subjects - self.mass[:, None] * fitted

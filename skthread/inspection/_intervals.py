@@ -1,8 +1,9 @@
 """Intervals that keep their level with few, unequal and skewed clusters.
 
-The jackknife over clusters assumes nothing about their variances, but it cannot know that a small
-group has merely missed the few threads in which a topic lives. A model with one variance between
-clusters and one within them does know, so the error is the larger of the two.
+The error is the jackknife's over clusters, and the degrees of freedom follow from how unequal they
+are. That is not enough for shares. A topic lives in a few threads, so a group that missed those has
+both a low estimate and a small error. As in Wilson's interval for a proportion, the end on the side
+of the long tail therefore uses the variance that the share would have if it lay at that end.
 """
 
 from typing import Any, NamedTuple, Self
@@ -12,8 +13,6 @@ import scipy.sparse as sp
 from scipy import stats
 
 from skthread._runtime.parameters import check_number
-from skthread.inspection._blocks import Block
-from skthread.inspection._unmixing import precision
 
 
 def sum_by(
@@ -31,65 +30,70 @@ def ratio(top: Any, bottom: Any, otherwise: float = np.nan) -> np.ndarray:
     return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), otherwise)
 
 
-def load_sums(between: np.ndarray, within: np.ndarray) -> np.ndarray:
-    """Terms to sum over clusters, from what each passes on of the two variances to an estimate."""
-    return np.stack([between, within, between**2, between * within, within**2], axis=-1)
+def degrees_of_freedom(total: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """One less than the effective number of clusters, from sums of their parts in a variance."""
+    return np.maximum(ratio(total**2, squares, 1) - 1, 1)
 
 
-def variance_sums(block: Block, residuals: np.ndarray) -> np.ndarray:
-    """Sums from which `two_variances` follow: one row a sum, one column a topic."""
-    weights = precision(block.lengths)
-    values = residuals / block.weights[:, None]
-    totals = np.bincount(block.cluster, weights)
-    means = sum_by(block.cluster, weights[:, None] * values) / totals[:, None]
-    # Large clusters count alike, so that no single one decides how far clusters differ.
-    trust = totals / (totals + 1)
-    sums = weights @ (values - means[block.cluster]) ** 2, trust @ means**2
-    counts = len(weights) - len(totals), trust.sum(), (trust / totals).sum()
-    return np.stack(np.broadcast_arrays(*sums, *counts))
-
-
-def two_variances(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each topic's variance between clusters, and within them for a very long message."""
-    inside, of_means, n_inside, trust, noise = sums
-    within = ratio(inside, n_inside, 0)
-    return np.maximum(of_means - within * noise, 0) / trust, within
+def load_terms(net: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Terms to sum over clusters, from each one's `net` weight in an estimate and its `noise`."""
+    return np.stack([noise, noise**2, noise * net, net**2], axis=-1)
 
 
 class Estimates(NamedTuple):
-    """Tables of one shape: estimates, their standard errors and their degrees of freedom."""
+    """Estimates by item and topic, with their standard errors and degrees of freedom.
+
+    At a distance `d` above an estimate, its variance is larger by ``skew * d * (1 - d / reach)``.
+    """
 
     estimate: np.ndarray
     std_error: np.ndarray
     df: np.ndarray
+    skew: Any = 0.0
+    reach: Any = 1.0
 
     @classmethod
-    def of(
+    def of_shares(
         cls,
         estimate: np.ndarray,
-        jackknife: np.ndarray,
+        variance: np.ndarray,
         loads: np.ndarray,
-        variances: tuple[Any, Any],
+        shares: np.ndarray,
+        reach: Any = 1.0,
     ) -> Self:
-        """From the jackknife's variance, each item's summed `load_sums`, and `two_variances`."""
-        (between, within), (b, w, bb, bw, ww) = variances, loads.T[:, :, None]
-        modelled = b * between + w * within
-        # The effective number of clusters (Carter, Schnepel and Steigerwald 2017).
-        squares = bb * between**2 + 2 * bw * between * within + ww * within**2
-        df = np.maximum(ratio(modelled**2, squares, 1) - 1, 1)
-        return cls(estimate, np.sqrt(np.maximum(jackknife, modelled)), df)
+        """From each item's summed `load_terms`, and the `shares` of the messages it rests on."""
+        noise, noise_squared, leaning, net_squared = loads.T[:, :, None]
+        shares = np.clip(shares, 0, 1)
+        # The variance as a part of what it would be if every cluster were all on one topic. It is
+        # pooled over the topics, since one that a group has missed shows none.
+        most = net_squared * (shares * (1 - shares)).sum(axis=1, keepdims=True)
+        purity = np.minimum(ratio(variance.sum(axis=1, keepdims=True), most, 1), 1)
+        # A beta distribution's third moment over its second.
+        skew = ratio(leaning, noise, 0) * 2 * purity / (1 + purity) * (1 - 2 * shares)
+        df = degrees_of_freedom(noise, noise_squared)
+        return cls(estimate, np.sqrt(variance), df, skew * (shares.shape[1] > 1), reach)
 
     def columns(self, level: float) -> dict[str, np.ndarray]:
         """The estimates with their intervals."""
-        margin = self.std_error * stats.t.ppf((1 + level) / 2, self.df)
-        ends = {"low": self.estimate - margin, "high": self.estimate + margin}
-        return {"estimate": self.estimate, **ends, "std_error": self.std_error, "df": self.df}
+        quantile = stats.t.ppf((1 + level) / 2, self.df)
+        near, growth = quantile * self.std_error, quantile**2 * np.abs(self.skew)
+        bend = 1 + growth / self.reach
+        far = np.maximum((growth + np.sqrt(growth**2 + 4 * bend * near**2)) / (2 * bend), near)
+        return {
+            "estimate": self.estimate,
+            "low": self.estimate - np.where(self.skew < 0, far, near),
+            "high": self.estimate + np.where(self.skew > 0, far, near),
+            "std_error": self.std_error,
+            "df": np.broadcast_to(self.df, self.estimate.shape),
+        }
 
     def tests(self, axis: int | None) -> dict[str, np.ndarray]:
         """p-values against zero, and Benjamini and Hochberg's q-values along `axis`."""
-        # An error of mere rounding, as with one topic, is no evidence.
-        size = ratio(np.abs(self.estimate), np.maximum(self.std_error, 1e-9))
-        p_values = np.nan_to_num(2 * stats.t.sf(size, self.df), nan=1)
+        size = np.abs(self.estimate)
+        growth = np.maximum(-self.skew * self.estimate, 0) * np.maximum(1 - size / self.reach, 0)
+        # With one topic, estimate and error are both mere rounding.
+        error = np.maximum(np.sqrt(self.std_error**2 + growth), 1e-9 * self.reach)
+        p_values = np.nan_to_num(2 * stats.t.sf(size / error, self.df), nan=1)
         q_values = stats.false_discovery_control(p_values, axis=axis).reshape(p_values.shape)
         return {"p_value": p_values, "q_value": q_values}
 

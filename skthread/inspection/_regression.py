@@ -6,19 +6,14 @@ noisy `m`. Where there is no background, `m` is 1 and this is weighted least squ
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from sklearn.utils import gen_batches
 
 from skthread.inspection._blocks import Block, Blocks
 from skthread.inspection._design import Design
-from skthread.inspection._intervals import (
-    Estimates,
-    load_sums,
-    two_variances,
-    variance_sums,
-)
-from skthread.inspection._unmixing import precision
+from skthread.inspection._intervals import Estimates, load_terms, sum_by
 
 _RIDGE = 1e-10  # for a cluster without which some coefficient cannot be estimated
 _BLOWN_UP = 1e5
@@ -33,12 +28,13 @@ def regress(blocks: Blocks, design: Design, contrasts: np.ndarray) -> tuple[Esti
     inverse = np.linalg.inv(basis.T @ moments @ basis)
     coefficients, contrasts = inverse @ basis.T @ totals, contrasts @ basis
     sums = blocks.sum(_error_sums, design, basis, inverse, coefficients, contrasts)
-    squares, loads, variances, n_clusters = sums
-    rests_on_one = squares[:, -1] > _BLOWN_UP**2 * (contrasts**2).sum(axis=1)
-    jackknife = np.where(rests_on_one[:, None], np.inf, squares[:, :-1])
-    jackknife[np.isfinite(jackknife)] *= 1 - 1 / n_clusters
-    estimates = Estimates.of(contrasts @ coefficients, jackknife, loads, two_variances(variances))
-    return estimates, n_clusters
+    squares, loads, exposure, reach, n_clusters = sums
+    rests_on_one = squares[:, [-1]] > _BLOWN_UP**2 * (contrasts**2).sum(axis=1, keepdims=True)
+    variance = np.where(rests_on_one, np.inf, squares[:, :-1] * (1 - 1 / n_clusters))
+    shares, estimate = exposure / loads[:, [0]], contrasts @ coefficients
+    return Estimates.of_shares(
+        estimate, variance, loads, shares, np.abs(reach)[:, None]
+    ), n_clusters
 
 
 def _normal_equations(block: Block, design: Design) -> tuple[np.ndarray, ...]:
@@ -68,20 +64,23 @@ def _error_sums(
     inverse: np.ndarray,
     coefficients: np.ndarray,
     contrasts: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+) -> tuple[Any, ...]:
     x = design.matrix(block.table) @ basis
-    residuals, influence = block.residuals(x @ coefficients), x @ inverse
+    fitted, influence = x @ coefficients, x @ inverse
     # True residuals vanish along a direction that one cluster alone determines. This last column
     # does not, so it blows up in exactly the contrasts that have no error to estimate.
     probe = block.mass * (x @ np.random.default_rng(0).uniform(1, 2, len(basis)))
-    probed, noise = np.column_stack([residuals, probe]), 1 / precision(block.lengths)
-    squares, loads = np.zeros((len(contrasts), probed.shape[1])), np.zeros((len(contrasts), 5))
-    for rows in _clusters_by_size(block.cluster, max(contrasts.shape), probed.shape[1]):
-        shifts = _shifts(influence[rows], x[rows] * block.mass[rows, None], probed[rows])
+    residuals, squares = np.column_stack([block.residuals(fitted), probe]), 0.0
+    for rows in _clusters_by_size(block.cluster, max(contrasts.shape), residuals.shape[1]):
+        shifts = _shifts(influence[rows], x[rows] * block.mass[rows, None], residuals[rows])
         squares += ((contrasts @ shifts) ** 2).sum(axis=0)
-        pull = (influence[rows] @ contrasts.T) * block.weights[rows, None]
-        loads += load_sums(pull.sum(axis=1) ** 2, (pull**2 * noise[rows, None]).sum(axis=1)).sum(0)
-    return squares, loads, variance_sums(block, residuals), block.cluster[-1] + 1
+    pull = influence @ contrasts.T
+    noise = pull**2 * block.noise[:, None]
+    loads = load_terms(
+        sum_by(block.cluster, pull, weights=block.mass), sum_by(block.cluster, noise)
+    )
+    reach = block.mass @ np.maximum(pull, 0)
+    return squares, loads.sum(axis=0), noise.T @ fitted, reach, len(loads)
 
 
 def _clusters_by_size(cluster: np.ndarray, n_columns: int, n_topics: int) -> Iterator[np.ndarray]:

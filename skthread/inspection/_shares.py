@@ -13,11 +13,9 @@ from skthread.inspection._design import labels_of, levels_of
 from skthread.inspection._intervals import (
     Estimates,
     check_level,
-    load_sums,
+    load_terms,
     ratio,
     sum_by,
-    two_variances,
-    variance_sums,
 )
 from skthread.inspection._tables import by_topic, locate, table_like
 from skthread.inspection._times import (
@@ -27,7 +25,6 @@ from skthread.inspection._times import (
     period_named,
     period_starts,
 )
-from skthread.inspection._unmixing import precision
 
 
 def topic_shares(
@@ -149,9 +146,9 @@ def group_means(blocks: Blocks, groups: Groups) -> tuple[Estimates, dict[str, np
     totals, n_messages = blocks.sum(_group_totals, groups)
     mass = totals.sum(axis=1)
     means = ratio(totals, mass[:, None])
-    squares, loads, variances, n_clusters = blocks.sum(_error_sums, groups, means, mass)
+    squares, loads, n_clusters = blocks.sum(_error_sums, groups, means, mass)
     jackknife = ratio(squares, ratio(n_clusters, n_clusters - 1, 0)[:, None], np.inf)
-    estimates = Estimates.of(means, jackknife, loads, two_variances(variances))
+    estimates = Estimates.of_shares(means, jackknife, loads, means)
     return estimates, {"n_messages": n_messages, "n_clusters": n_clusters}
 
 
@@ -167,13 +164,8 @@ def _error_sums(
     group, n_groups = groups.codes(block), len(mass)
     residuals = block.residuals(np.nan_to_num(means)[group])
     keys, cell = np.unique(block.cluster * n_groups + group, return_inverse=True)
-    owner, pull = keys % n_groups, ratio(block.weights, mass[group], 0)
-    rest = mass[owner] - np.bincount(cell, block.mass)
-    shifts = ratio(sum_by(cell, residuals), rest[:, None], np.inf)
-    noise = np.bincount(cell, pull**2 / precision(block.lengths))
-    return (
-        sum_by(owner, shifts**2, n_groups),
-        sum_by(owner, load_sums(np.bincount(cell, pull) ** 2, noise), n_groups),
-        variance_sums(block, residuals),
-        np.bincount(owner, minlength=n_groups),
-    )
+    owner, own = keys % n_groups, np.bincount(cell, block.mass)
+    shifts = ratio(sum_by(cell, residuals), (mass[owner] - own)[:, None], np.inf)
+    loads = load_terms(ratio(own, mass[owner], 0), np.bincount(cell, block.noise))
+    n_clusters = np.bincount(owner, minlength=n_groups)
+    return sum_by(owner, shifts**2, n_groups), sum_by(owner, loads, n_groups), n_clusters

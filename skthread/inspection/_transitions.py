@@ -7,7 +7,7 @@ import numpy as np
 from skthread._forest import Forest
 from skthread._table.columns import Rows
 from skthread._table.model import read_messages
-from skthread.inspection._intervals import Estimates, check_level, load_sums, ratio, sum_by
+from skthread.inspection._intervals import Estimates, check_level, degrees_of_freedom, ratio, sum_by
 from skthread.inspection._tables import locate, table_like, topic_columns
 from skthread.inspection._unmixing import Readings, precision, word_scores
 
@@ -123,8 +123,10 @@ class Pairs(NamedTuple):
             rest = (total[topic] - mass[:, [topic]]) * (n_threads > 1)
             shifts = ratio(sums - mass[:, [topic]] * row, rest, np.inf)
             jackknife[topic] = (shifts**2).sum(axis=0) * max(1 - 1 / n_threads, 0.5)
-        pull = sum_by(self.thread, ratio(self.parents, total) ** 2 * self.spread[:, None])
-        loads = load_sums(np.zeros_like(pull), pull).sum(axis=0)
-        within = (self.contrast**2).sum(axis=0) / self.spread.sum()
-        shares = ratio(self.parents.T @ self.replies, total[:, None])
-        return Estimates.of(excess, jackknife, loads, (0, within)), shares
+        # Two rare topics seldom meet, and the jackknife is then too sure that they avoid each
+        # other. So the variance is at least that of replies dealt out at random in their threads.
+        parts = sum_by(self.thread, ratio(self.parents, total) ** 2 * self.spread[:, None])
+        shuffled = np.outer(parts.sum(axis=0), (self.contrast**2).sum(axis=0) / self.spread.sum())
+        df = degrees_of_freedom(parts.sum(axis=0), (parts**2).sum(axis=0))
+        estimates = Estimates(excess, np.sqrt(np.maximum(jackknife, shuffled)), df[:, None])
+        return estimates, ratio(self.parents.T @ self.replies, total[:, None])
