@@ -1,10 +1,13 @@
 """Shares and effects, against plain formulas, statsmodels and the planted truth."""
 
+import cloudpickle
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.formula.api as smf
+from distributed import Client
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -149,6 +152,53 @@ def test_property_shares_are_the_effects_of_indicators_in_any_blocks(chatty, see
     assert_allclose(shares.groupby("group").estimate.sum(), 1)
 
 
+def test_adjusted_shares_are_the_regressions_mean_predictions(model):
+    rows, mixes, lengths = read(model, TABLE)
+    fit = smf.wls("y ~ board * score", rows.assign(y=mixes[:, 1]), weights=lengths / (lengths + 5))
+    for by in ("board", "score"):
+        found = topic_shares(model, TABLE, by, covariates="board * score").query("topic == 1")
+        means = [fit.fit().predict(rows.assign(**{by: value})).mean() for value in found.group]
+        assert_allclose(found.estimate, means, rtol=1e-6)
+    added = topic_shares(model, TABLE, "board", covariates=["score"])
+    assert_frame_equal(added, topic_shares(model, TABLE, "board", covariates="score + board"))
+
+
+def test_a_spline_gives_a_curve_from_the_first_date_to_the_last(model):
+    curve = topic_shares(model, TABLE, "date", covariates="bs(date, df=4)").query("topic == 0")
+    dates = TABLE.date[TABLE.text != ""]
+    assert (len(curve), curve.group.min(), curve.group.max()) == (50, dates.min(), dates.max())
+    assert np.abs(np.diff(curve.estimate, 2)).max() < 0.01
+
+
+@pytest.mark.parametrize(("cluster", "n_parts"), [(None, 20), ("author", 3)])
+def test_dask_gives_the_same_tables_and_counts_the_same_gaps(chatty, cluster, n_parts):
+    table = CHATTY_TABLE.assign(score=CHATTY_TABLE.score.mask(CHATTY_TABLE.id < 4))
+    lazy = dd.from_pandas(table.sample(frac=1, random_state=0, ignore_index=True), n_parts)
+    options = {"cluster": cluster, "weights": "thread"}
+    for call in (
+        lambda X: topic_effects(chatty, X, "board + score + bs(date, df=4)", **options),
+        lambda X: topic_shares(chatty, X, "score", **options),
+    ):
+        with pytest.warns(UserWarning, match="'score' in 3"):
+            assert_frame_equal(call(lazy), call(table), rtol=1e-6)
+
+
+def test_dask_workers_return_sums_and_never_texts(model, monkeypatch):
+    lazy, gathered = dd.from_pandas(TABLE, 3), []
+    with Client(n_workers=1, dashboard_address=None, host="127.0.0.1") as client:
+
+        def gather(*args, **kwargs):
+            gathered.append(Client.gather(client, *args, **kwargs))
+            return gathered[-1]
+
+        monkeypatch.setattr(client, "gather", gather)
+        found = topic_shares(model, lazy, "date", "quarter"), topic_effects(model, lazy, "board")
+    assert gathered
+    assert b"recipe" not in cloudpickle.dumps(gathered)
+    assert_frame_equal(found[0], topic_shares(model, TABLE, "date", "quarter"))
+    assert_frame_equal(found[1], topic_effects(model, TABLE, "board"))
+
+
 def test_a_design_learned_from_a_sample_has_every_level(model, monkeypatch):
     table = TABLE.assign(board=TABLE.board.mask(TABLE.id.isin([2, 200, 402]), "rare"))
     whole = topic_effects(model, table, "board + C(score) + date")
@@ -219,7 +269,7 @@ def test_missing_covariates_are_counted_and_left_out(model, convert):
     table.loc[5, "slope_null"] = np.inf
     names = ["board", "score", "slope_null"]
     with pytest.warns(
-        UserWarning, match=r"8 of \d+ .*'board' in 7, 'score' in 1, 'slope_null' in 1"
+        UserWarning, match=r"8 of \d+ .*'slope_null' in 1, 'board' in 7, 'score' in 1"
     ):
         found = topic_effects(model, convert(table), names)
     complete = table[(table.id > 7) & (table.id != 9)]

@@ -5,6 +5,6 @@ cluster inside ``joblib.parallel_config(backend="dask")``.
 """
 
 from skthread.distributed._sample import sample_threads
-from skthread.distributed._transform import transform_partitions
+from skthread.distributed._transform import group_threads, transform_partitions
 
-__all__ = ["sample_threads", "transform_partitions"]
+__all__ = ["group_threads", "sample_threads", "transform_partitions"]

@@ -1,5 +1,6 @@
 """Transforming a Dask table, some whole threads at a time."""
 
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -53,9 +54,47 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
     >>> list(mixes.columns), len(mixes)
     (['id', 'threadtopicmodel0', 'threadtopicmodel1'], 4000)
     """
+    shipped, grouped = group_threads(model, table)
+    from dask import delayed
+
+    meta = _transform(empty_table(grouped), shipped, id := grouped.columns[0])
+    # As one key of the graph, the model is sent once and not with each task.
+    return grouped.map_partitions(_transform, delayed(shipped), id, meta=meta)
+
+
+def group_threads(
+    model: ThreadTopicModel, table: Any, columns: Iterable[str] = ()
+) -> tuple[ThreadTopicModel, Any]:
+    """Bring each thread of a Dask DataFrame into one partition, to apply any function to those.
+
+    Parameters
+    ----------
+    model, table
+        As for :func:`transform_partitions`.
+    columns : list of str, optional
+        Columns to keep besides those that the model reads.
+
+    Returns
+    -------
+    model : ThreadTopicModel
+        A copy that reads any one partition as the model reads the whole table.
+    table : dask.dataframe.DataFrame
+        The lazy table of whole threads. Its first column is the id, or else the thread.
+
+    Examples
+    --------
+    >>> import dask.dataframe as dd
+    >>> from skthread.datasets import make_threads
+    >>> forum = make_threads(100, n_topics=2, random_state=0)
+    >>> comments = dd.from_dict({**forum.table, "thread_id": forum.threads}, npartitions=3)
+    >>> model = ThreadTopicModel(2, random_state=0).fit(comments.compute())
+    >>> reader, threads = group_threads(model, comments)
+    >>> reader.score(threads.partitions[0].compute()) > 0
+    True
+    """
     if not isinstance(model, ThreadTopicModel):
         raise TypeError(
-            "transform_partitions needs a ThreadTopicModel, which reads the links from its table, "
+            "A Dask table needs a ThreadTopicModel, which reads the links from its table, "
             f"not a {type(model).__name__}."
         )
     schema, empty = schema_of(model), empty_table(table)
@@ -66,10 +105,9 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
         links = Links(
             find_column(empty, schema.id, "id"), find_column(empty, schema.parent, "parent"), thread
         )
-    content = _content_columns(model, schema, empty)
+    content = {find_column(empty, name, "columns"): "columns" for name in columns}
+    content |= _content_columns(model, schema, empty)
     empty = empty[list(dict.fromkeys([*links, *content]))]
-    from dask import delayed
-
     add_keys = partial(_add_keys, links=links, content=content, types=empty.dtypes.to_dict())
     keyed_meta = add_keys(empty)
     keyed = table[list(empty)].map_partitions(add_keys, meta=keyed_meta)
@@ -79,9 +117,12 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
         None if schema.parent is None else _PARENT,
     )
     shipped.schema_ = replace(schema, id=_ID, parent=parent, thread=_THREAD, by_thread=True)
-    meta = _transform(keyed_meta, model, links.id)
-    # As one key of the graph, the model is sent once and not with each task.
-    return keyed.shuffle(_THREAD).map_partitions(_transform, delayed(shipped), links.id, meta=meta)
+    # A shuffle delivers rows in any order.
+    return shipped, keyed.shuffle(_THREAD).map_partitions(_in_order, meta=keyed_meta)
+
+
+def _in_order(part: Any) -> Any:
+    return part.sort_values(_POSITION)
 
 
 def _thread_column(schema: Schema, empty: Any) -> Any:
@@ -138,7 +179,6 @@ def _with_types(part: Any, content: dict[str, str], id: str, types: dict[str, An
 def _transform(part: Any, model: ThreadTopicModel, id: str) -> Any:
     import pandas as pd
 
-    part = part.sort_values(_POSITION)  # a shuffle delivers rows in any order
     names = model.get_feature_names_out()
     mixes = np.asarray(model.transform(part)) if len(part) else np.empty((0, len(names)))
     result = pd.DataFrame(mixes, index=part.index, columns=names)

@@ -10,41 +10,46 @@ import numpy as np
 from skthread._forest.labels import Labels
 from skthread._table.columns import get_column, has_column
 from skthread._table.prevalence import MAX_LEVELS
-from skthread.inspection._blocks import Block, Blocks
-from skthread.inspection._times import SECONDS_IN_A_YEAR, holds_times, local_seconds
+from skthread.inspection._blocks import Block, labels_of
+from skthread.inspection._sums import Blocks
+from skthread.inspection._times import SECONDS_IN_A_YEAR, as_datetimes, holds_times, local_seconds
 
-_SAMPLE_ROWS = 100_000
+_SAMPLE_ROWS, _AVERAGED_ROWS, _CURVE_POINTS = 100_000, 5_000, 50
+# In backticks, or a word that is no function, attribute, keyword or quoted text.
+_NAME = re.compile(r"""`([^`]*)`|'[^']*'|"[^"]*"|(?<![\w.])([^\W\d]\w*)\b(?!\(|\s*=[^=])""")
 
 
-def parse(covariates: Any, table: nw.DataFrame[Any]) -> tuple[Any, list[Any]]:
-    """The formula that `covariates` stand for, and the columns of `table` that it reads."""
+def parse(covariates: Any, table: nw.DataFrame[Any], also: Any = None) -> tuple[Any, list[Any]]:
+    """The formula that `covariates` stand for, and the columns of `table` that it reads.
+
+    The column `also` is added if it is not among them.
+    """
     from formulaic import Formula
     from formulaic.errors import FormulaicError
 
+    text = covariates
     if not isinstance(covariates, str) or has_column(table.columns, covariates):
         listed = covariates if isinstance(covariates, list | tuple) else [covariates]
-        names = list(dict.fromkeys(get_column(table, x, "covariates").name for x in listed))
-        if not names:
+        if not (text := " + ".join(f"`{get_column(table, x, 'covariates').name}`" for x in listed)):
             raise ValueError("covariates must name at least one column.")
-        return Formula(" + ".join(f"`{name}`" for name in names)), names
     try:
-        formula = Formula(covariates)
+        formula = Formula(text)
     except (FormulaicError, SyntaxError) as error:
         raise ValueError(
-            f"covariates={covariates!r} is neither a column of X nor a formula: {error}"
+            f"covariates={text!r} is neither a column of X nor a formula: {error}"
         ) from None
     if hasattr(formula, "lhs"):
         raise ValueError(
-            f"The outcome is each topic's share, so give only what follows ~ in {covariates!r}."
+            f"The outcome is each topic's share: give only what follows ~ in {text!r}."
         )
-    for name in sorted(set(map(str, formula.required_variables)) - set(table.columns)):
+    for name in sorted(set(map(str, formula.required_variables)) - set(map(str, table.columns))):
         found = get_column(table, name, "covariates").name
         raise ValueError(f"A formula must spell {name!r} as the table does: `{found}`.")
     # formulaic does not list the columns inside its stateful functions, such as bs(date).
-    words = {"".join(match) for match in re.findall(r"`([^`]*)`|(\w+)", covariates)}
-    if not (names := [name for name in table.columns if name in words]):
-        raise ValueError(f"The formula {covariates!r} names no column of X.")
-    return formula, names
+    words = {"".join(match) for match in _NAME.findall(text)}
+    if not (names := [name for name in table.columns if str(name) in words]):
+        raise ValueError(f"The formula {text!r} names no column of X.")
+    return (formula, names) if also in (None, *names) else parse(f"{text} + `{also}`", table)
 
 
 def levels_of(column: nw.Series[Any], values: Any) -> list[Any]:
@@ -62,48 +67,71 @@ class Design:
     """A formula with what it has learned from the table: levels, knots and the first dates.
 
     Columns are encoded less their `centre`, which keeps large numbers from costing digits.
+    `typical` is a sample of the rows, and `grids` has the values at which to show each covariate.
     """
 
+    columns: list[Any]
     levels: dict[Any, list[Any]]
     origins: dict[Any, float]
-    sample: nw.DataFrame[Any]
     spec: Any = None
     centre: Any = 0.0
+    typical: Any = None
+    grids: Any = None
 
     @classmethod
-    def learn(cls, formula: Any, names: list[Any], blocks: Blocks) -> Self:
-        """From every level, the extremes, and evenly spaced rows."""
+    def learn(cls, formula: Any, columns: list[Any], blocks: Blocks) -> Self:
+        """From evenly spaced rows, with every level and the extremes."""
         from formulaic.errors import FormulaicError
 
         step = -(-blocks.n_rows // _SAMPLE_ROWS)
-        spaced, marked = (
-            nw.concat(parts) for parts in zip(*blocks.map(_sample, names, step), strict=True)
-        )
+        spaced, marked = map(nw.concat, zip(*blocks.map(_sample, columns, step), strict=True))
         rows, levels, origins = spaced if step == 1 else nw.concat([spaced, marked]), {}, {}
-        for column in rows.iter_columns():
+        for column in map(rows.get_column, columns):
             if holds_times(column):
                 origins[column.name] = local_seconds(column).min()
             elif not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
                 levels[column.name] = _checked_levels(column)
-        design = cls(levels, origins, spaced)
+        design = cls(columns, levels, origins)
+        frame = design._frame(rows)
         try:
-            matrix = formula.get_model_matrix(design._frame(rows), context={}, **_OPTIONS)
+            matrix = formula.get_model_matrix(
+                frame, context={}, output="sparse", na_action="ignore"
+            )
         except (FormulaicError, ValueError) as error:
             raise ValueError(f"The covariates could not be encoded: {error}") from None
-        design = replace(design, spec=matrix.model_spec)
+        # Sorted first, so that the draw does not depend on the order of the table.
+        typical = frame[: len(spaced)].sort_values(list(frame))
+        typical = typical.sample(min(len(spaced), _AVERAGED_ROWS), random_state=0)
+        grids = {name: levels.get(name) or _grid(frame[str(name)]) for name in columns}
+        design = replace(design, spec=matrix.model_spec, typical=typical, grids=grids)
         if "Intercept" not in design.names:
             return design
-        centre = design.matrix(spaced[:: len(spaced) // 1000 + 1]).mean(axis=0)
-        return replace(design, centre=centre * (np.array(design.names) != "Intercept"))
+        centre = design._encode(typical).mean(axis=0) * (np.array(design.names) != "Intercept")
+        return replace(design, centre=centre)
 
     @property
     def names(self) -> list[str]:
-        """The name of each column."""
+        """The name of each column of the matrix."""
         return list(map(str, self.spec.column_names))
 
     def matrix(self, table: nw.DataFrame[Any]) -> np.ndarray:
         """One row a message."""
-        matrix = self.spec.get_model_matrix(self._frame(table), context={}).toarray()
+        return self._encode(self._frame(table))
+
+    def margins(self, name: Any) -> tuple[Any, np.ndarray]:
+        """Values of a covariate, and for each the mean row if every message had it."""
+        values, frame, means = self.grids[name], self.typical.copy(), []
+        for value in values:
+            frame[str(name)] = self._typed(name, [value] * len(frame))
+            means.append(self._encode(frame).mean(axis=0))
+        if name in self.origins:
+            values = as_datetimes(
+                np.rint(self.origins[name] + np.array(values) * SECONDS_IN_A_YEAR)
+            )
+        return values, np.array(means)
+
+    def _encode(self, frame: Any) -> np.ndarray:
+        matrix = self.spec.get_model_matrix(frame, context={}).toarray()
         if not (is_finite := np.isfinite(matrix).all(axis=0)).all():
             raise ValueError(
                 f"The term {self.names[is_finite.argmin()]} is not a finite number in every row. "
@@ -114,34 +142,41 @@ class Design:
     def _frame(self, table: nw.DataFrame[Any]) -> Any:
         import pandas as pd
 
-        columns = {}
-        for name in self.sample.columns:
-            column = table.get_column(name)
+        cells: dict[Any, Any] = {}
+        for name, column in zip(self.columns, map(table.get_column, self.columns), strict=True):
             if name in self.origins:
-                values = (local_seconds(column) - self.origins[name]) / SECONDS_IN_A_YEAR
+                cells[name] = (local_seconds(column) - self.origins[name]) / SECONDS_IN_A_YEAR
             elif name in self.levels:
-                codes = labels_of(column).among(self.levels[name]).codes
-                values = pd.Categorical.from_codes(codes, self.levels[name])
-            else:
-                values = column.cast(nw.Int64 if column.dtype.is_integer() else nw.Float64)
-                values = np.array(values.to_numpy())
-            columns[str(name)] = values
-        return pd.DataFrame(columns)
+                cells[name] = column.to_list()
+            else:  # widened, since small integers overflow in a formula's arithmetic
+                is_whole = column.dtype.is_integer() or column.dtype == nw.Boolean
+                cells[name] = column.to_numpy().astype(np.int64 if is_whole else np.float64)
+        return pd.DataFrame({str(name): self._typed(name, x) for name, x in cells.items()})
+
+    def _typed(self, name: Any, cells: Any) -> Any:
+        import pandas as pd
+
+        if name not in self.levels:
+            return cells
+        labels = Labels.read(cells, len(cells), f"The column {name!r}").among(self.levels[name])
+        return pd.Categorical.from_codes(labels.codes, self.levels[name])
 
 
-_OPTIONS = {"output": "sparse", "na_action": "ignore"}
-
-
-def labels_of(column: nw.Series[Any]) -> Labels:
-    """The column as labels."""
-    return Labels.read(column.to_list(), len(column), f"The column {column.name!r}")
+def _grid(numbers: Any) -> list[float]:
+    values = np.unique(numbers)
+    is_few = len(values) <= _CURVE_POINTS
+    return list((values if is_few else np.linspace(values[0], values[-1], _CURVE_POINTS)).tolist())
 
 
 def _sample(block: Block, names: list[Any], step: int) -> tuple[Any, Any]:
     table, marked = block.table.select(map(nw.col, names)), []
     for name in names:
-        codes = labels_of(table.get_column(name)).codes
-        firsts = np.unique(codes, return_index=True)[1]
+        column = table.get_column(name)
+        if holds_times(column):
+            keys = local_seconds(column)
+        else:
+            keys = column.to_numpy() if column.dtype.is_numeric() else labels_of(column).codes
+        firsts = np.unique(keys, return_index=True)[1]
         marked += [*firsts[: MAX_LEVELS + 1], firsts[-1]]
     return table[::step], table[np.unique(marked)]
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from skthread.inspection._blocks import Blocks, header_of
 from skthread.inspection._design import Design, parse
 from skthread.inspection._intervals import check_level
 from skthread.inspection._regression import regress
+from skthread.inspection._sums import Blocks, header_of
 from skthread.inspection._tables import by_topic, locate, table_like
 
 
@@ -69,9 +69,7 @@ def topic_effects(
     blocks = Blocks.read(model, X, names, cluster, weights)
     design = Design.learn(formula, names, blocks)
     is_shown = np.array(design.names) != "Intercept"
-    estimates, n_clusters = regress(blocks, design, np.eye(len(is_shown))[is_shown])
+    estimates, sizes = regress(blocks, design, np.eye(len(is_shown))[is_shown])
     terms = [name for name in design.names if name != "Intercept"]
-    columns = {"term": terms, **estimates.columns(level), **estimates.tests(axis=1)}
-    sizes = {"n_messages": blocks.n_rows, "n_clusters": n_clusters}
-    columns |= {name: np.full(len(terms), size) for name, size in sizes.items()}
+    columns = {"term": terms, **estimates.columns(level), **estimates.tests(axis=1), **sizes}
     return table_like(X, by_topic(model, columns))

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import gen_batches
 
-from skthread.inspection._blocks import Block, Blocks
+from skthread.inspection._blocks import Block
 from skthread.inspection._design import Design
 from skthread.inspection._intervals import Estimates, load_terms, sum_by
+from skthread.inspection._sums import Blocks
 
 _RIDGE = 1e-10  # for a cluster without which some coefficient cannot be estimated
 _BLOWN_UP = 1e5
@@ -21,8 +22,10 @@ _COLLINEAR = 1e-11
 _BATCH_CELLS = 2**21
 
 
-def regress(blocks: Blocks, design: Design, contrasts: np.ndarray) -> tuple[Estimates, int]:
-    """Each row of `contrasts` times each topic's coefficients; and the number of clusters."""
+def regress(
+    blocks: Blocks, design: Design, contrasts: np.ndarray
+) -> tuple[Estimates, dict[str, np.ndarray]]:
+    """Each row of `contrasts` times each topic's coefficients; and what that rests on."""
     gram, moments, totals = blocks.sum(_normal_equations, design)
     basis = _whitener(gram, design.names)
     inverse = np.linalg.inv(basis.T @ moments @ basis)
@@ -32,9 +35,9 @@ def regress(blocks: Blocks, design: Design, contrasts: np.ndarray) -> tuple[Esti
     rests_on_one = squares[:, [-1]] > _BLOWN_UP**2 * (contrasts**2).sum(axis=1, keepdims=True)
     variance = np.where(rests_on_one, np.inf, squares[:, :-1] * (1 - 1 / n_clusters))
     shares, estimate = exposure / loads[:, [0]], contrasts @ coefficients
-    return Estimates.of_shares(
-        estimate, variance, loads, shares, np.abs(reach)[:, None]
-    ), n_clusters
+    estimates = Estimates.of_shares(estimate, variance, loads, shares, np.abs(reach)[:, None])
+    sizes = {"n_messages": blocks.n_rows, "n_clusters": n_clusters}
+    return estimates, {name: np.full(len(contrasts), size) for name, size in sizes.items()}
 
 
 def _normal_equations(block: Block, design: Design) -> tuple[np.ndarray, ...]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from skthread._forest.labels import Labels
 from skthread._table.columns import get_column
-from skthread.inspection._blocks import Block, Blocks, header_of
-from skthread.inspection._design import labels_of, levels_of
+from skthread.inspection._blocks import Block, labels_of
+from skthread.inspection._design import Design, levels_of, parse
 from skthread.inspection._intervals import (
     Estimates,
     check_level,
@@ -17,8 +17,11 @@ from skthread.inspection._intervals import (
     ratio,
     sum_by,
 )
+from skthread.inspection._regression import regress
+from skthread.inspection._sums import Blocks, header_of
 from skthread.inspection._tables import by_topic, locate, table_like
 from skthread.inspection._times import (
+    as_datetimes,
     holds_times,
     local_seconds,
     period_for,
@@ -33,6 +36,7 @@ def topic_shares(
     by: str | None = None,
     freq: str | None = None,
     *,
+    covariates: Any = None,
     cluster: str | None = None,
     weights: str = "precision",
     level: float = 0.95,
@@ -54,6 +58,10 @@ def topic_shares(
     freq : {"hour", "day", "week", "month", "quarter", "year"}, optional
         The period for a column of times, which may then be seconds since 1970. By default, the
         shortest that gives about 60 periods or fewer.
+    covariates : str or list of str, optional
+        As for :func:`topic_effects`, with `by` among them or else added. The result is then the
+        regression's mean share if every message had that value of `by`: groups adjusted for the
+        others or, with ``"bs(date, df=5)"``, a smooth curve at 50 points.
     cluster, weights, level
         As for :func:`topic_effects`.
 
@@ -78,14 +86,23 @@ def topic_shares(
     """
     check_level(level)
     model, X = locate(model, X)
-    if by is None and freq is not None:
-        raise ValueError("freq= needs a column of times: name it with by=.")
-    period = None if freq is None else period_named(freq)
-    names = [] if by is None else [get_column(header_of(X), by, "by").name]
-    blocks = Blocks.read(model, X, names, cluster, weights)
-    groups = Groups.learn(blocks, *names, period=period)
-    estimates, sizes = group_means(blocks, groups)
-    columns = {"group": groups.shown, **estimates.columns(level), **sizes}
+    if by is None and not (freq is None and covariates is None):
+        raise ValueError("freq= and covariates= need a column to go by: name it with by=.")
+    period, header = None if freq is None else period_named(freq), header_of(X)
+    names = [] if by is None else [get_column(header, by, "by").name]
+    if covariates is None:
+        blocks = Blocks.read(model, X, names, cluster, weights)
+        groups = Groups.learn(blocks, *names, period=period)
+        shown, (estimates, sizes) = groups.shown, group_means(blocks, groups)
+    elif period is None:
+        formula, read = parse(covariates, header, also=names[0])
+        blocks = Blocks.read(model, X, read, cluster, weights)
+        design = Design.learn(formula, read, blocks)
+        shown, contrasts = design.margins(names[0])
+        estimates, sizes = regress(blocks, design, contrasts)
+    else:
+        raise ValueError("With covariates=, time is not cut into periods. Leave out freq=.")
+    columns = {"group": shown, **estimates.columns(level), **sizes}
     return table_like(X, by_topic(model, columns))
 
 
@@ -113,7 +130,7 @@ class Groups:
     def shown(self) -> Any:
         """The groups as the result names them."""
         if self.period:
-            return np.array(self.values, "M8[s]").astype("M8[us]")
+            return as_datetimes(self.values)
         is_mixed = len({isinstance(value, str) for value in self.values}) > 1
         return list(map(str, self.values)) if is_mixed else self.values
 

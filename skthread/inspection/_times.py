@@ -64,3 +64,8 @@ def period_starts(seconds: np.ndarray, period: str) -> np.ndarray:
     unit, step, first, _ = _PERIODS[period]
     ticks = np.floor(seconds).astype("int64").astype("M8[s]").astype(f"M8[{unit}]").astype("int64")
     return (ticks - (ticks - first) % step).astype(f"M8[{unit}]").astype("M8[s]").astype("int64")
+
+
+def as_datetimes(seconds: Any) -> np.ndarray:
+    """Whole seconds since 1970, in a type that every library of tables takes."""
+    return np.asarray(seconds, np.int64).astype("M8[s]").astype("M8[us]")
