@@ -6,6 +6,7 @@ from skthread._bases.stm import StructuralTopicModel
 from skthread._calibration.holdout import Sample
 from skthread._calibration.results import Effect, Replicate
 from skthread._comparison import compare_fits
+from skthread._features import ThreadFeatures
 from skthread._forest import reply_links
 from skthread._loading import load
 from skthread._storage import unpickle as unpickle
@@ -24,6 +25,7 @@ __all__ = [
     "SmallSampleWarning",
     "StructuralTopicModel",
     "Summary",
+    "ThreadFeatures",
     "ThreadSmoothingTransformer",
     "ThreadTopicModel",
     "compare_fits",

@@ -75,13 +75,17 @@ def encode_fields(value: Any, leaf: Leaf) -> dict[str, Any]:
     """The tree of each field of a dataclass, or of each attribute of anything else."""
     names = [field.name for field in fields(value)] if is_dataclass(value) else vars(value)
     state = {name: getattr(value, name) for name in names}
-    if not isinstance(state.get("encoder"), str | None):
-        state["encoder"] = Encoder(state["encoder"])
+    for name in getattr(type(value), "__skthread_encoders__", lambda _: ["encoder"])(value):
+        if not isinstance(state.get(name), str | None):
+            state[name] = Encoder(state[name])
     return {name: encode(each, leaf) for name, each in state.items()}
 
 
 class Encoder:
-    """Marks a sentence encoder, which a file leaves out."""
+    """Marks a sentence encoder, which a file leaves out.
+
+    It is any field named `encoder`, or those that a class's `__skthread_encoders__` returns.
+    """
 
     def __init__(self, function: Any) -> None:
         self.function = function

@@ -458,7 +458,7 @@ def adopt_smoother(
     model.topic_names_ = name_topics(model.components_, *words, names)
 
 
-def schema_of(model: ThreadTopicModel) -> Schema:
+def schema_of(model: Any) -> Schema:
     """The schema of `fit`, with any thread column that has been named since."""
     check_is_fitted(model)
     return model.schema_ if model.thread is None else replace(model.schema_, thread=model.thread)
