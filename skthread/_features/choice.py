@@ -15,8 +15,9 @@ from skthread._forest import Forest
 from skthread._runtime import Workers
 from skthread._runtime.estimators import warn_user
 
-_N_TRAINING, _N_TESTED = 1200, 3000  # rows of each half
-_N_TRIALS = 12
+_N_TRAINING, _N_TESTED = 1200, 2400  # rows of each half
+_N_ENTRIES = 200  # of each sparse row
+_N_TRIALS = 10
 _FEWEST_LABELS = 20
 _LARGEST_WEIGHT = 4.0
 _NEGLIGIBLE = 0.07  # of the length of all the weights
@@ -44,11 +45,12 @@ def choose(
     parts, tree = _read(contexts, targets.rows[sample])
     if not parts:
         return _unchosen(contexts, rng, findings, "labels only empty messages")
+    short = {part: mx.shortened(matrix, _N_ENTRIES) for part, matrix in parts.items()}
 
     def half(side: int, n_rows: int) -> Half:
         places, first = halves[side][:n_rows], side * len(halves[0])
         rows = slice(first, first + len(places))
-        cut = {part: matrix[rows] for part, matrix in parts.items()}
+        cut = {part: matrix[rows] for part, matrix in short.items()}
         return Half(cut, columns[rows], targets.importance(places))
 
     def ridge(side: int) -> Ridge:
@@ -118,9 +120,13 @@ def _read(contexts: Contexts, rows: np.ndarray) -> tuple[dict[Part, mx.Matrix], 
 
 
 def _of_unit_length(recipe: Recipe, parts: dict[Part, mx.Matrix], limit: int) -> Recipe:
-    """On average, like TF-IDF or embeddings, so that a model's usual regularisation suits."""
-    size = np.sqrt(sum(mx.squared_norms(block).mean() for block in recipe.blocks(parts, limit)))
-    return replace(recipe, weights={name: float(w / size) for name, w in recipe.weights.items()})
+    """On average and without the tree, as TF-IDF is, so that the usual regularisation suits."""
+    sizes = [mx.squared_norms(block).mean() for block in recipe.blocks(parts, limit)]
+    size = np.sqrt(max(sum(sizes[:-1]), sizes[-1] / 4) if TREE in recipe.weights else sum(sizes))
+    # The tree's few columns gain nothing from more weight, and would slow a solver down.
+    most = {TREE: 1.0}
+    weights = {name: min(w / size, most.get(name, np.inf)) for name, w in recipe.weights.items()}
+    return replace(recipe, weights={name: float(weight) for name, weight in weights.items()})
 
 
 def _unchosen(

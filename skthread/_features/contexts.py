@@ -40,7 +40,7 @@ class _Sums(NamedTuple):
 
 PARTS = (
     *(Part(BLEND, source) for source in (OWN, "parent", "op", "thread")),
-    *(Part(source, source) for source in (OWN, "parent", "replies", TREE)),
+    *(Part(source, source) for source in (OWN, "parent", "replies", "thread", TREE)),
 )
 
 
@@ -60,8 +60,8 @@ class Contexts:
 
     Attributes
     ----------
-    vectors, lengths, times
-        Each message's unit vector, its characters and its time. The last two may be unknown.
+    vectors, forms, times
+        Each message's unit vector, measures of its text, and its time. The last two may be absent.
     rarity
         The weight of each column in the blend, for sparse vectors.
     limit
@@ -69,7 +69,7 @@ class Contexts:
     """
 
     vectors: Matrix
-    lengths: np.ndarray | None
+    forms: dict[str, np.ndarray]
     times: np.ndarray | None
     kin: Kin
     rarity: np.ndarray | None
@@ -91,10 +91,14 @@ class Contexts:
                 return own if block == BLEND else mx.picked(self.vectors, rows)
             if block != BLEND and self._relatives[source].labels is None:
                 return mx.picked(self._short, self._relatives[source].key[rows])
+            total = sums[source]
             if RELATIONS[source].is_the_rest:
                 # With the message itself, so that a label of whole threads can see just one vector.
-                return mx.unit(sums[source] + mx.scaled(own, self._weights[rows]))
-            return mx.unit(sums[source])
+                total = total + mx.scaled(own, self._weights[rows])
+            if block != BLEND and self.rarity is not None:
+                # Apart, common words count in full: they tell a stance or a tone, if no subject.
+                total = mx.scaled_columns(mx.shortened(total, self.limit), 1 / self.rarity)
+            return mx.unit(total)
 
         return {part: vectors(*part) for part in parts}
 
@@ -121,9 +125,11 @@ class Contexts:
             "log_replies": np.log1p(n_replies),
             "log_thread_size": np.log1p(self._count("thread", rows)),
         }
-        if self.lengths is not None:
-            measures["log_length"] = np.log1p(self.lengths[rows])
-            measures["log_parent_length"] = np.log1p(self.lengths[parent]) * (parent >= 0)
+        for name, values in self.forms.items():
+            measures[name], measures[f"parent_{name}"] = (
+                values[rows],
+                values[parent] * (parent >= 0),
+            )
         if self.times is not None:
             delay = np.maximum(self.times[rows] - self.times[parent], 0)
             measures["log_delay"] = np.log1p(delay) * (parent >= 0)
@@ -149,7 +155,7 @@ class Contexts:
     @cached_property
     def _weights(self) -> np.ndarray:
         """Of each message in a sum: a longer one is a surer guide, and an empty one is none."""
-        lengths = 1 if self.lengths is None else np.clip(self.lengths, 1, _LONGEST)
+        lengths = np.minimum(np.exp(self.forms.get("log_length", 0.0)), _LONGEST)
         return np.sqrt(lengths) * (mx.squared_norms(self.vectors) > 0)
 
     def _count(self, name: str, rows: np.ndarray, column: int = 0) -> np.ndarray:

@@ -31,7 +31,7 @@ from skthread._table.model import schema_of
 from skthread._table.schema import Schema, as_names
 
 # A sparse row of context keeps fewer entries where the training rows are so many as to need it.
-_ENTRIES_IN_ALL, _FEWEST_ENTRIES, _MOST_ENTRIES = 100_000_000, 100, 512
+_ENTRIES_IN_ALL, _FEWEST_ENTRIES, _MOST_ENTRIES = 75_000_000, 64, 512
 
 
 @stored("thread_features")
@@ -39,9 +39,10 @@ class ThreadFeatures(Storable, TransformerMixin, BaseEstimator):
     """Each message's vector in the context of its thread, from a pandas or polars table.
 
     The output has blocks of columns: the message blended with its parent, its original post and
-    its thread; the message, its parent and its replies apart; and its place in the tree. Labels
-    choose the weights, on threads held out from one another, and blocks that they have no use for
-    are left out. Without labels the output is the blend alone, in unit vectors for clustering.
+    its thread; the message, its parent, its replies and its thread apart; and its place in the
+    tree. Labels choose the weights, on threads held out from one another, and blocks that they have
+    no use for are left out. Without labels the output is the blend alone, in unit vectors for
+    clustering. See :doc:`/features`.
 
     Parameters
     ----------
@@ -76,7 +77,7 @@ class ThreadFeatures(Storable, TransformerMixin, BaseEstimator):
     ----------
     weights_ : dict of str to float
         The weight of each part that is used: ``blend_own``, ``blend_parent``, ``blend_op``,
-        ``blend_thread``, ``own``, ``parent``, ``replies`` and ``tree``.
+        ``blend_thread``, ``own``, ``parent``, ``replies``, ``thread`` and ``tree``.
     transformer_ : transformer or None
         The fitted transformer. None for an encoder or ready vectors.
     n_features_in_ : int
@@ -194,7 +195,7 @@ class ThreadFeatures(Storable, TransformerMixin, BaseEstimator):
         return np.array(self.recipe_.names(self.source_.names()), dtype=object)
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. Those of the default TF-IDF can be set too, as ``transformer__min_df``."""
+        """Set parameters. The default TF-IDF's can be set too, as ``transformer__min_df``."""
         fill_in_parts(self, params, transformer=default_transformer)
         return super().set_params(**params)
 

@@ -57,7 +57,7 @@ class Findings:
             return Summary("Thread features", tuple(data), (), self.cautions, tuple(rows))
         data.append(
             f"{self.n_labelled:,} have a label ({self.labels}). The weights were chosen on "
-            f"{self.n_sampled:,} of those, each half of them predicting the other by ridge regression."
+            f"{self.n_sampled:,} of those, each half predicting the other by ridge regression."
         )
         for name, estimate in self.gains.items():
             rows.append(Row("Variance of y predicted (%)", _GAINS[name], None, *estimate))

@@ -10,8 +10,8 @@ from skthread._features.matrices import Matrix
 from skthread._runtime import Workers
 from skthread._storage import check_table, stored
 
-# Without labels. The thread leads, but a message that plainly strays from it can still leave.
-CLUSTERING = {"blend_own": 0.5, "blend_parent": 0.15, "blend_op": 0.25, "blend_thread": 1.0}
+# Without labels. A subject belongs mostly to the thread, and its post states it best.
+CLUSTERING = {"blend_own": 0.7, "blend_parent": 0.1, "blend_op": 0.5, "blend_thread": 1.0}
 _ROWS_PER_CHUNK = 20_000
 _FARTHEST = 4.0  # standard deviations
 

@@ -35,9 +35,8 @@ class Ridge:
         self._pairs = [(j, k) for j, k in pairs if self._parts[j].block == self._parts[k].block]
         self._grams = np.empty((len(self._pairs), n_rows, n_rows), np.float32)
         for products, (j, k) in zip(self._grams, self._pairs, strict=True):
-            products[:] = mx.gram(seen[j], seen[k])
-            if j != k:
-                products += products.T
+            one_way = mx.gram(seen[j], seen[k])
+            np.add(one_way, 0 if j == k else one_way.T, out=products)
 
     def predict(self, weights: np.ndarray) -> np.ndarray:
         """The test rows' predicted targets."""
@@ -70,7 +69,11 @@ class Ridge:
         """For each part: its rows in `target`, times its block's in `source`, times `values`."""
         columns: dict[str, np.ndarray] = {}
         for part, weight in zip(self._parts, self._weights, strict=True):
-            columns[part.block] = columns.get(part.block, 0) + source.parts[part].T @ (
-                weight * values
-            )
-        return np.array([target.parts[part] @ columns[part.block] for part in self._parts])
+            if weight:
+                term = source.parts[part].T @ (weight * values)
+                columns[part.block] = columns.get(part.block, 0) + term
+        carried = np.zeros((len(self._parts), len(target.targets), values.shape[1]), np.float32)
+        for row, part in enumerate(self._parts):
+            if part.block in columns:
+                carried[row] = target.parts[part] @ columns[part.block]
+        return carried

@@ -1,5 +1,6 @@
 """One vector for each row of a table, from whatever `ThreadFeatures` was given to make them."""
 
+import re
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -22,13 +23,15 @@ from skthread._table.schema import Schema
 from skthread.text._quotes import as_texts
 
 _FEW_ROWS = 100
+_QUESTION_MARKS = ("?", "\uff1f", "\u061f")  # Latin, full-width and Arabic
+_QUESTION = re.compile(r"\?(?!\w+=)|[\uff1f\u061f]")  # but not that of a link's query
 
 
 class Read(NamedTuple):
-    """Each row's unit vector, and its characters if it has a text."""
+    """Each row's unit vector, and the `forms` of its text if it has one."""
 
     vectors: Matrix
-    lengths: np.ndarray | None
+    forms: dict[str, np.ndarray]
 
 
 def default_transformer() -> TfidfVectorizer:
@@ -38,7 +41,8 @@ def default_transformer() -> TfidfVectorizer:
 
 def is_encoder(transformer: Any) -> bool:
     """Whether it is a sentence encoder itself, rather than a name or a transformer."""
-    return not (isinstance(transformer, str | None) or hasattr(transformer, "transform"))
+    is_transformer = hasattr(transformer, "transform") and not isinstance(transformer, type)
+    return not (is_transformer or isinstance(transformer, str | None))
 
 
 def find_ready_vectors(transformer: Any, schema: Schema, rows: Rows) -> tuple[Schema, tuple]:
@@ -75,7 +79,7 @@ class VectorSource:
         elif given is None:
             min_df = 1 if len(rows) < _FEW_ROWS else 2
             source = cls(transformer=default_transformer().set_params(min_df=min_df))
-        elif hasattr(given, "transform"):
+        elif not (isinstance(given, str) or is_encoder(given)):
             source = cls(columns, _prepared(given, settings))
         else:
             source = cls(encoder=_checked_encoder(given, columns))
@@ -86,7 +90,7 @@ class VectorSource:
 
     def read(self, schema: Schema, rows: Rows) -> Read:
         """Those of later rows."""
-        vectors, lengths = self._read(schema, rows, fitting=False)
+        vectors, forms = self._read(schema, rows, fitting=False)
         if not vectors.shape[1]:  # no row has a vector to tell the width by
             vectors = np.zeros((len(rows), self.width), np.float32)
         if vectors.shape[1] != self.width:
@@ -97,7 +101,7 @@ class VectorSource:
         # A ColumnTransformer or a union may choose by the density of each batch.
         if sp.issparse(vectors) != self.is_sparse:
             vectors = sp.csr_array(vectors) if self.is_sparse else vectors.toarray()
-        return Read(vectors, lengths)
+        return Read(vectors, forms)
 
     @property
     def topic_model(self) -> ThreadTopicModel | None:
@@ -114,7 +118,6 @@ class VectorSource:
 
     def _read(self, schema: Schema, rows: Rows, *, fitting: bool) -> Read:
         texts = as_texts(schema.texts(rows)) if schema.text else None
-        lengths = None if texts is None else np.fromiter(map(len, texts), np.int64, len(texts))
         vectors: Any = _ready_vectors(rows, self.columns) if self.columns else texts
         if self.encoder is not None:
             vectors = Embedder(self.encoder).embed(vectors)
@@ -126,7 +129,17 @@ class VectorSource:
             vectors = _through_topics(self.transformer, schema, rows)
         elif self.transformer is not None:
             vectors = self.transformer.transform(vectors)
-        return Read(mx.unit(_as_matrix(vectors, len(rows))), lengths)
+        return Read(mx.unit(_as_matrix(vectors, len(rows))), {} if texts is None else _forms(texts))
+
+
+def _forms(texts: list[str]) -> dict[str, np.ndarray]:
+    """What tells how a message replies, and is lost on encoders and topic models."""
+    return {
+        "log_length": np.log1p(np.fromiter(map(len, texts), float, len(texts))),
+        "asks": np.array([_QUESTION.search(text) is not None for text in texts]),
+        "ends_asking": np.array([text.rstrip().endswith(_QUESTION_MARKS) for text in texts]),
+        "exclaims": np.array(["!" in text or "\uff01" in text for text in texts]),
+    }
 
 
 def _steps(transformer: Any) -> list[Any]:

@@ -7,7 +7,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
+from skthread._features import ThreadFeatures
 from skthread._forest.columns import read_ids
 from skthread._table import ThreadTopicModel
 from skthread._table.columns import has_column
@@ -19,17 +21,17 @@ from skthread.distributed._columns import Links, empty_table, find_column, threa
 _ID, _PARENT, _THREAD, _POSITION = (f"__skthread_{x}" for x in ("id", "parent", "thread", "row"))
 
 
-def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
-    """The topic mixes of every row of a Dask DataFrame, as a lazy Dask DataFrame.
+def transform_partitions(model: ThreadTopicModel | ThreadFeatures, table: Any) -> Any:
+    """The topic mixes or features of every row of a Dask DataFrame, as a lazy Dask DataFrame.
 
     The columns that the model reads are shuffled so that each thread is in one partition, and
     each worker gets one copy of the model. Nothing is collected, so the table may be larger than
-    memory as long as each partition fits. The mixes are those of ``model.transform`` on the whole
+    memory as long as each partition fits. The results are those of ``model.transform`` on the whole
     table, except that a parent is looked for only in its reply's own thread.
 
     Parameters
     ----------
-    model : ThreadTopicModel
+    model : ThreadTopicModel or ThreadFeatures
         A fitted model. Its `thread` column, by default ``thread_id`` or else ``link_id``, must
         have no gaps, except that posts need no ``link_id``.
     table : dask.dataframe.DataFrame
@@ -37,9 +39,11 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
 
     Returns
     -------
-    mixes : dask.dataframe.DataFrame
+    output : dask.dataframe.DataFrame
         One row for each row of `table`, with its index, its id (or else its thread) and the columns
         ``model.get_feature_names_out()``. The rows are in another order: join on the id.
+        Sparse features would make too many columns, so they come as two columns of lists:
+        ``indices``, each row's places among those names, and its ``values`` there.
 
     Examples
     --------
@@ -63,8 +67,8 @@ def transform_partitions(model: ThreadTopicModel, table: Any) -> Any:
 
 
 def group_threads(
-    model: ThreadTopicModel, table: Any, columns: Iterable[str] = ()
-) -> tuple[ThreadTopicModel, Any]:
+    model: ThreadTopicModel | ThreadFeatures, table: Any, columns: Iterable[str] = ()
+) -> tuple[Any, Any]:
     """Bring each thread of a Dask DataFrame into one partition, to apply any function to those.
 
     Parameters
@@ -76,7 +80,7 @@ def group_threads(
 
     Returns
     -------
-    model : ThreadTopicModel
+    model : ThreadTopicModel or ThreadFeatures
         A copy that reads any one partition as the model reads the whole table.
     table : dask.dataframe.DataFrame
         The lazy table of whole threads. Its first column is the id, or else the thread.
@@ -92,10 +96,10 @@ def group_threads(
     >>> reader.score(threads.partitions[0].compute()) > 0
     True
     """
-    if not isinstance(model, ThreadTopicModel):
+    if not isinstance(model, ThreadTopicModel | ThreadFeatures):
         raise TypeError(
-            "A Dask table needs a ThreadTopicModel, which reads the links from its table, "
-            f"not a {type(model).__name__}."
+            "A Dask table needs a ThreadTopicModel or ThreadFeatures, which read the links from "
+            f"their table, not a {type(model).__name__}."
         )
     schema, empty = schema_of(model), empty_table(table)
     thread = find_column(empty, _thread_column(schema, empty), "thread")
@@ -135,12 +139,19 @@ def _thread_column(schema: Schema, empty: Any) -> Any:
     return name
 
 
-def _content_columns(model: ThreadTopicModel, schema: Schema, empty: Any) -> dict[str, str]:
+def _content_columns(model: Any, schema: Schema, empty: Any) -> dict[str, str]:
     """The columns that the model reads besides the links, with the parameter that names each."""
     named = [("community", schema.community), ("time", schema.time)]
-    named += [("prevalence", name) for name in model.design_.levels]
     named += [("text", name) for name in schema.text]
-    return {find_column(empty, name, role): role for role, name in named if name is not None}
+    inner = {}
+    if isinstance(model, ThreadTopicModel):
+        named += [("prevalence", name) for name in model.design_.levels]
+    else:
+        named += [("transformer", name) for name in model.source_.columns]
+        if topics := model.source_.topic_model:
+            inner = _content_columns(topics, topics.schema_, empty)
+    own = {find_column(empty, name, role): role for role, name in named if name is not None}
+    return inner | own
 
 
 def _add_keys(
@@ -176,11 +187,29 @@ def _with_types(part: Any, content: dict[str, str], id: str, types: dict[str, An
     return typed
 
 
-def _transform(part: Any, model: ThreadTopicModel, id: str) -> Any:
+def _transform(part: Any, model: Any, id: str) -> Any:
     import pandas as pd
 
-    names = model.get_feature_names_out()
-    mixes = np.asarray(model.transform(part)) if len(part) else np.empty((0, len(names)))
-    result = pd.DataFrame(mixes, index=part.index, columns=names)
+    is_features = isinstance(model, ThreadFeatures)
+    if is_features and model.source_.is_sparse:
+        output = model.transform(part) if len(part) else sp.csr_array((0, 1), dtype=np.float32)
+        result = pd.DataFrame(_as_lists(output), index=part.index)
+    else:
+        names, dtype = model.get_feature_names_out(), np.float32 if is_features else np.float64
+        output = model.transform(part) if len(part) else np.empty((0, len(names)), dtype)
+        result = pd.DataFrame(np.asarray(output), index=part.index, columns=names)
     result.insert(0, id, part[id].array)
     return result
+
+
+def _as_lists(matrix: Any) -> dict[str, Any]:
+    """In Arrow's types, which cost no more memory than the matrix, and which Parquet takes."""
+    import pandas as pd
+    import pyarrow as pa
+
+    cells = {"indices": matrix.indices.astype(np.int32, copy=False), "values": matrix.data}
+    ends = matrix.indptr.astype(np.int64)
+    return {
+        name: pd.arrays.ArrowExtensionArray(pa.LargeListArray.from_arrays(ends, values))
+        for name, values in cells.items()
+    }
