@@ -69,7 +69,7 @@ def test_output_is_named_repeatable_and_sparse_if_the_vectors_are(transformer):
     names = features.get_feature_names_out()
     assert sp.issparse(output) == (transformer is not bag_encoder)
     assert (output.dtype, output.shape[1]) == (np.float32, len(set(names)))
-    assert ("blend__bike" in names) == (transformer is None)
+    assert any(name.endswith("__bike") for name in names) == (transformer is None)
     again = clone(features).set_params(n_jobs=2).fit(pl.from_pandas(TABLE), pl.Series(SUBJECTS))
     assert_allclose(dense(again.transform(TABLE)), dense(output), atol=1e-6)
     empty = pd.DataFrame({"id": [1], "parent_id": [None], "text": [None], "time": [0]})

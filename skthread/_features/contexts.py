@@ -175,7 +175,7 @@ class Contexts:
         for totals, at, sign in self._relatives[name].terms:
             if totals:
                 table, place, _ = self._summed(name, totals, at)
-                terms.append(mx.picked(table, place[at[rows]], sign * has_any))
+                terms.append(mx.ordered(mx.picked(table, place[at[rows]], sign * has_any)))
             elif not terms or (at[rows] >= 0).any():
                 weights = sign * has_any * self._weights[at[rows]]
                 terms.append(mx.picked(self._subjects, at[rows], weights))
@@ -209,7 +209,7 @@ def _bounded(
     """
     order, source, target = totals.order, totals.source, totals.target
     is_read = np.bincount(read + 1, minlength=totals.size + 2)[1:] > 0
-    if np.array_equal(source, target):  # whole groups, whose members may lie anywhere
+    if is_whole := np.array_equal(source, target):  # groups, whose members may lie anywhere
         by_group = np.argsort(target, kind="stable")
         order, target, source = order[by_group], target[by_group], np.full(len(order), -1)
         ends_run = np.diff(target, append=-1) != 0
@@ -222,4 +222,7 @@ def _bounded(
     place = np.full(totals.size + 1, -1)
     place[target[ends_run][is_kept]] = np.arange(is_kept.sum())
     before = place[source[is_member][starts[:-1]]]
-    return mx.chained_sums(vectors, starts, order[is_member], weights, before, limit), place
+    table = mx.chained_sums(vectors, starts, order[is_member], weights, before, limit)
+    # Sorting is the dearest step. A group's sum is read many times; most running totals, when one
+    # reply is served, never.
+    return mx.ordered(table) if is_whole else table, place

@@ -42,7 +42,7 @@ class ThreadFeatures(Storable, TransformerMixin, BaseEstimator):
     its thread; the message, its parent, its replies and its thread apart; and its place in the
     tree. Labels choose the weights, on threads held out from one another, and blocks that they have
     no use for are left out. Without labels the output is the blend alone, in unit vectors for
-    clustering. See :doc:`/features`.
+    clustering.
 
     Parameters
     ----------

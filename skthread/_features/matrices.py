@@ -63,6 +63,13 @@ def added(matrices: Sequence[Matrix]) -> Matrix:
     return sum(matrices[1:], matrices[0])
 
 
+def ordered(matrix: Matrix) -> Matrix:
+    """The same matrix, with any sparse rows' columns sorted in place."""
+    if sp.issparse(matrix):
+        matrix.sort_indices()
+    return matrix
+
+
 def shortened(matrix: Matrix, limit: int) -> Matrix:
     """Sparse rows cut to their `limit` largest entries."""
     if not sp.issparse(matrix) or np.diff(matrix.indptr).max(initial=0) <= limit:
@@ -82,15 +89,14 @@ def chained_sums(
     """Weighted sums of runs of `members`, each added to an earlier sum and then shortened.
 
     Run i is `members[starts[i]:starts[i + 1]]`, and continues sum `before[i]`, or none for -1.
+    Columns stay in the order in which they first appear, so sums of several rows need `ordered`.
     """
     n_sums, width = len(before), matrix.shape[1]
     room = n_sums * min(limit, width)  # memory that is never written to costs nothing
     out = np.zeros(n_sums + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
     scratch = (np.zeros(width, kind) for kind in (np.float64, bool, np.int32, np.int64))
     _chain(*_arrays(matrix), starts, members, weights, before, limit, *out, *scratch)
-    sums = _csr(out[2][: out[0][-1]], out[1][: out[0][-1]], out[0], width)
-    sums.sort_indices()
-    return sums
+    return _csr(out[2][: out[0][-1]], out[1][: out[0][-1]], out[0], width)
 
 
 def side_by_side(blocks: Sequence[Matrix], *, sparse: bool) -> Matrix:
@@ -189,7 +195,6 @@ def _chain(
     used: np.ndarray,
     sizes: np.ndarray,
 ) -> None:
-    """Leaves each row's columns unsorted."""
     for run in range(len(before)):
         n_used = 0
         if before[run] >= 0:
@@ -219,7 +224,7 @@ def _chain(
 
 
 @kernel
-def _size(value: float, column: int) -> int:
+def _size(value: float, column: int) -> np.int64:
     """An integer that rises with the magnitude, and is distinct for each column."""
     return np.int64(np.float32(abs(value)).view(np.int32)) << 32 | column
 

@@ -29,14 +29,12 @@ def read_seconds(column: Any, name: str) -> np.ndarray:
     """As `read_times`, with NaN where a time is missing."""
     series = nw.from_native(column, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
-        if series.dtype in (nw.Datetime, nw.Date):
-            series = series.dt.timestamp("us").cast(nw.Float64) / 1e6
-        column = series.to_native()
+        column = series.to_numpy() if series.dtype in (nw.Datetime, nw.Date) else series.to_native()
     values = as_array(column, name)
     if values.ndim != 1:
         raise ValueError(f"{name} must be one column, but has shape {values.shape}.")
     if values.dtype.kind == "M":
-        return (values - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        return (values.astype("datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     if values.dtype.kind in "iuf":
         return values.astype(np.float64)
     return np.fromiter((_seconds(value, name) for value in values.tolist()), np.float64)
