@@ -60,7 +60,7 @@ def test_property_transitions_and_their_jackknife_equal_plain_loops(seed):
     )
     forest = Forest.from_parents(forum.parents).take(rng.permutation(len(forum.parents)))
     lengths, subjects = rng.integers(9, size=forest.n_rows), rng.random((forest.n_rows, 3))
-    found, _ = Pairs.of(Readings(subjects, lengths), forest).estimate()
+    found, *_ = Pairs.of(Readings(subjects, lengths), forest).estimate("thread")
     whole, *parts = (
         excess_by_loops(
             subjects, lengths / (lengths + 5), forest, np.flatnonzero(forest.thread != t)
@@ -91,6 +91,17 @@ def test_what_the_thread_explains_is_no_transition(follows):
     table = pd.DataFrame(forum.table)
     model = knowing(Bunch(table=table, topics=forum.topics, words=forum.vocabulary))
     assert topic_transitions(model, table).q_value.min() > 0.05
+
+
+@pytest.mark.parametrize("follows", ["parent", "thread"])
+def test_a_few_large_threads_speak_for_themselves_alone(follows):
+    forum = make_threads(3, follows=follows, rate=0.7, thread_size=600, n_topics=6, random_state=0)
+    table = pd.DataFrame(forum.table)
+    model = knowing(Bunch(table=table, topics=forum.topics, words=forum.vocabulary))
+    found = topic_transitions(model, table)
+    assert set(found.unit) == {"message"}
+    assert ((found.q_value < 0.05)[::7] == (follows == "parent")).all()
+    assert topic_transitions(model, table, unit="thread").df.max() <= 2
 
 
 def test_flat_threads_have_no_transitions(model):

@@ -11,14 +11,16 @@ from skthread.inspection._intervals import Estimates, check_level, degrees_of_fr
 from skthread.inspection._tables import locate, table_like, topic_columns
 from skthread.inspection._unmixing import Readings, precision, word_scores
 
+_UNITS = ("auto", "thread", "message")
+_MIN_THREADS = 10
 
-def topic_transitions(model: Any, X: Any, *, level: float = 0.95) -> Any:
+
+def topic_transitions(model: Any, X: Any, *, unit: str = "auto", level: float = 0.95) -> Any:
     """Which topics the replies to each topic take, beyond what their thread explains.
 
     The replies to a message are compared with the other replies in its thread. Each message is
     read from its own words alone, so no resemblance comes from smoothing. Flat threads offer no
-    such comparison and count for nothing. The intervals are clustered by thread, and take the
-    topics as given.
+    such comparison and count for nothing. The intervals take the topics as given.
 
     Parameters
     ----------
@@ -26,6 +28,10 @@ def topic_transitions(model: Any, X: Any, *, level: float = 0.95) -> Any:
         A fitted model, or a pipeline or search that holds one.
     X : pandas or polars table
         The messages, in whole threads.
+    unit : {"auto", "thread", "message"}, default="auto"
+        What the intervals treat as independent. Those over threads hold for other threads like
+        these, and those over answered messages only for these. ``"auto"`` takes threads, except
+        for a parent topic that rests on fewer than ten in effect.
     level : float, default=0.95
         The confidence level.
 
@@ -36,8 +42,8 @@ def topic_transitions(model: Any, X: Any, *, level: float = 0.95) -> Any:
         ``reply_name``. ``share`` is the reply topic's share in the replies to the parent topic,
         ``expected`` its share in the other replies of those threads, and ``estimate`` the
         difference. Then ``low``, ``high``, ``std_error``, ``df``, ``p_value``, ``q_value`` (across
-        all rows), and the ``n_replies`` and ``n_clusters`` used. Where the two topics are the
-        same, the estimate says how well that topic holds a conversation.
+        all rows), ``unit``, and the ``n_replies`` and ``n_threads`` used. Where the two topics are
+        the same, the estimate says how well that topic holds a conversation.
 
     Examples
     --------
@@ -51,19 +57,22 @@ def topic_transitions(model: Any, X: Any, *, level: float = 0.95) -> Any:
     [True, True]
     """
     check_level(level)
+    if unit not in _UNITS:
+        raise ValueError(f"unit must be one of {_UNITS}, not {unit!r}.")
     model, X = locate(model, X)
     messages = read_messages(model, Rows(X))
     pairs = Pairs.of(Readings.of(messages.counts, word_scores(model)), messages.forest)
-    estimates, shares = pairs.estimate()
+    estimates, shares, by_thread = pairs.estimate(unit)
     parent, reply = np.indices(shares.shape).reshape(2, -1)
     tables = {**estimates.columns(level), **estimates.tests(axis=None)}
     tables |= {"share": shares, "expected": shares - estimates.estimate}
-    sizes = {"n_replies": pairs.n_replies, "n_clusters": pairs.thread[-1] + 1}
+    sizes = {"n_replies": pairs.n_replies, "n_threads": pairs.thread[-1] + 1}
     return table_like(
         X,
         topic_columns(model, parent, "parent_")
         | topic_columns(model, reply, "reply_")
         | {name: table.ravel() for name, table in tables.items()}
+        | {"unit": np.where(by_thread[parent, 0], "thread", "message").tolist()}
         | {name: np.full(len(parent), size) for name, size in sizes.items()},
     )
 
@@ -112,21 +121,47 @@ class Pairs(NamedTuple):
         thread = np.unique(forest.thread[rows], return_inverse=True)[1]
         return cls(own[rows, :-2], replies, replies - rest, spread, thread, int(below[:, -1].sum()))
 
-    def estimate(self) -> tuple[Estimates, np.ndarray]:
-        """By parent's topic and reply's: the excess share with its error, and the share."""
+    def estimate(self, unit: str) -> tuple[Estimates, np.ndarray, np.ndarray]:
+        """By parent's topic and reply's: the excess with its error, and the share.
+
+        And for each parent's topic, whether the error is one over threads.
+        """
         mass = sum_by(self.thread, self.parents * self.replies.sum(axis=1)[:, None])
-        total, n_threads = mass.sum(axis=0), len(mass)
-        excess = ratio(self.parents.T @ self.contrast, total[:, None])
-        jackknife = np.empty_like(excess)
-        for topic, row in enumerate(excess):
-            sums = sum_by(self.thread, self.contrast, weights=self.parents[:, topic])
-            rest = (total[topic] - mass[:, [topic]]) * (n_threads > 1)
-            shifts = ratio(sums - mass[:, [topic]] * row, rest, np.inf)
-            jackknife[topic] = (shifts**2).sum(axis=0) * max(1 - 1 / n_threads, 0.5)
-        # Two rare topics seldom meet, and the jackknife is then too sure that they avoid each
-        # other. So the variance is at least that of replies dealt out at random in their threads.
-        parts = sum_by(self.thread, ratio(self.parents, total) ** 2 * self.spread[:, None])
+        total = mass.sum(axis=0)[:, None]
+        excess, terms = ratio(self.parents.T @ self.contrast, total), self._uncorrelated()
+        parts = ratio(terms.parents, total.T) ** 2 * terms.spread[:, None]
+        thread_df, message_df = (
+            degrees_of_freedom(each.sum(axis=0), (each**2).sum(axis=0))[:, None]
+            for each in (sum_by(terms.thread, parts), parts)
+        )
+        by_thread = thread_df >= {"thread": 0, "auto": _MIN_THREADS - 1, "message": np.inf}[unit]
+        within = ratio((terms.parents**2).T @ terms.contrast**2, total**2)
+        variance = np.where(by_thread, self._jackknife(excess, mass), within)
+        # Two rare topics seldom meet, and either variance is then too sure that they avoid each
+        # other. So it is at least that of replies dealt out at random in their threads.
         shuffled = np.outer(parts.sum(axis=0), (self.contrast**2).sum(axis=0) / self.spread.sum())
-        df = degrees_of_freedom(parts.sum(axis=0), (parts**2).sum(axis=0))
-        estimates = Estimates(excess, np.sqrt(np.maximum(jackknife, shuffled)), df[:, None])
-        return estimates, ratio(self.parents.T @ self.replies, total[:, None])
+        error = np.sqrt(np.maximum(variance, shuffled))
+        estimates = Estimates(excess, error, np.where(by_thread, thread_df, message_df))
+        return estimates, ratio(self.parents.T @ self.replies, total), by_thread
+
+    def _jackknife(self, excess: np.ndarray, mass: np.ndarray) -> np.ndarray:
+        variance, n_threads = np.full_like(excess, np.inf), len(mass)
+        for topic, own in enumerate(mass.T[:, :, None] if n_threads > 1 else ()):
+            sums = sum_by(self.thread, self.contrast, weights=self.parents[:, topic])
+            shifts = ratio(sums - own * excess[topic], own.sum() - own, np.inf)
+            variance[topic] = (shifts**2).sum(axis=0) * (1 - 1 / n_threads)
+        return variance
+
+    def _uncorrelated(self) -> Self:
+        """The same sum of products, with what a thread's parents share in a row of its own.
+
+        A thread's contrasts nearly cancel, so that row adds little, however large the thread.
+        """
+        spreads, threads = np.bincount(self.thread, self.spread), np.arange(self.thread[-1] + 1)
+        means = sum_by(self.thread, self.parents, weights=self.spread) / spreads[:, None]
+        return self._replace(
+            parents=np.vstack([self.parents - means[self.thread], means]),
+            contrast=np.vstack([self.contrast, sum_by(self.thread, self.contrast)]),
+            spread=np.append(self.spread, spreads / np.bincount(self.thread)),
+            thread=np.append(self.thread, threads),
+        )
