@@ -148,6 +148,7 @@ def test_property_shares_are_the_effects_of_indicators_in_any_blocks(chatty, see
         again = topic_effects(chatty, shuffled, "0 + C(g)", cluster=cluster)
     assert_frame_equal(again, effects, rtol=1e-6)
     numbers = ["estimate", "low", "high", "std_error", "df"]
+    effects["low"] = effects.low.clip(0)
     assert_allclose(shares[numbers], effects[numbers], atol=1e-3, rtol=0.01)
     assert_allclose(shares.groupby("group").estimate.sum(), 1)
 

@@ -211,7 +211,7 @@ def test_users_text_stays_text():
     names = [ODD_TEXT, "b", "c", "d"]
     displays = {
         EffectsDisplay({ODD_TEXT: {"gain": Effect(1)}, "b": {"gain": Effect(1)}}): 1,
-        TopWordsDisplay([[ODD_TEXT]], [[1]], names=[r"$\x$"]): 0,
+        TopWordsDisplay([[ODD_TEXT]], [[1]], names=[r"$\x$"]): 1,
         random_thread([-1, 0], texts=[ODD_TEXT, "a\n\0b"], names=names): 2,
     }
     for display, n_whole in displays.items():

@@ -51,9 +51,17 @@ class Summary:
         """The numbers, as one list for each column."""
         return {name: [getattr(row, name) for row in self.rows] for name in Row._fields}
 
-    def to_frame(self, backend: Any = "pandas") -> Any:
-        """The numbers as a data frame of `backend`: "pandas", "polars" or "pyarrow"."""
-        return nw.from_dict(self.to_dict(), backend=backend).to_native()
+    def to_frame(self, backend: Any = "pandas", *, fit: str | None = None) -> Any:
+        """The numbers as a data frame of `backend`: "pandas", "polars" or "pyarrow".
+
+        With a name for the `fit`, that is the first column, so that several can be stacked.
+        """
+        names = {} if fit is None else {"fit": [fit] * len(self.rows)}
+        table = nw.from_dict(names | self.to_dict(), backend=backend)
+        if table.implementation.is_pandas_like():
+            return table.to_native()
+        # A column of nulls alone has no type, and would not stack on one with communities.
+        return table.with_columns(nw.col("community").cast(nw.String)).to_native()
 
     def __repr__(self) -> str:
         lines = [self.title, "=" * len(self.title), textwrap.fill(" ".join(self.data), _WIDTH)]

@@ -44,8 +44,8 @@ def topic_shares(
     """Each topic's share in each group or period, with intervals that allow for threads.
 
     Shares are read from each message's own words, with no prior and no smoothing. They sum to 1
-    in each group, and that of an absent topic may come out a little below 0. The intervals take
-    the topics as given. To test a difference, use :func:`topic_effects`.
+    in each group, and that of an absent topic may come out a little below 0. The intervals end at
+    0 and 1, and take the topics as given. To test a difference, use :func:`topic_effects`.
 
     Parameters
     ----------
@@ -103,6 +103,10 @@ def topic_shares(
     else:
         raise ValueError("With covariates=, time is not cut into periods. Leave out freq=.")
     columns = {"group": shown, **estimates.columns(level), **sizes}
+    # No true share lies outside 0 to 1. An estimate may, and must stay inside its interval.
+    possible = np.minimum(estimates.estimate, 0), np.maximum(estimates.estimate, 1)
+    for end in ("low", "high"):
+        columns[end] = np.where(np.isinf(columns[end]), columns[end], columns[end].clip(*possible))
     return table_like(X, by_topic(model, columns))
 
 

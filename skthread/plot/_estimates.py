@@ -108,6 +108,38 @@ class GainByLengthDisplay(IntervalDisplay):
         return cls({name: _gains(fit) for name, fit in _calibrated(estimator).items()}).plot(ax)
 
 
+class ParentShareDisplay(IntervalDisplay):
+    """The parent's part of what replies borrow, with 95% intervals, for one fit or several.
+
+    Only the share net of a shuffled parent's says that talk is dyadic.
+
+    Parameters
+    ----------
+    estimates : dict of dict of Effect
+        By the name of the fit, and then of the share.
+
+    Attributes
+    ----------
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
+
+    Examples
+    --------
+    >>> from skthread import Effect
+    >>> display = ParentShareDisplay({"forum": {"Parent share": Effect(0.6, 0.5, 0.7)}}).plot()
+    >>> display.ax_.get_xlabel()
+    'Share of the pseudo-counts'
+    """
+
+    _axis_label = "Share of the pseudo-counts"
+    _number_format = ".2f"
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
+        """Draw `parent_share_` and `net_parent_share_`, as :class:`EffectsDisplay` does gains."""
+        return cls({name: _shares(fit) for name, fit in _calibrated(estimator).items()}).plot(ax)
+
+
 class PseudoCountDisplay(IntervalDisplay):
     """How many tokens each context is worth, with 95% intervals, for one fit or several.
 
@@ -207,6 +239,11 @@ def _effects(fit: Report) -> dict[str, Effect]:
 def _gains(fit: Report) -> dict[str, Effect]:
     names = {"short": "Short replies", "middle": "Medium replies", "long": "Long replies"}
     return {names[third]: gain for third, gain in fit.completion_by_length.items()}
+
+
+def _shares(fit: Report) -> dict[str, Effect]:
+    share = Effect(fit.parent_share, *fit.parent_share_ci)
+    return {"Parent share": share, "Net of a shuffled parent's": fit.net_parent_share}
 
 
 def _counts(

@@ -1,27 +1,41 @@
 """A forest plot: one line for each estimate, with its interval drawn and written out."""
 
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from skthread._calibration.results import Effect
-from skthread.plot._canvas import FAINT, FIT_COLOURS, INK, LITERAL, RULE, get_axes, one_line
+from skthread.plot._canvas import (
+    FAINT,
+    FIT_COLOURS,
+    INK,
+    PAGE_HEIGHT,
+    Display,
+    draw_interval,
+    get_axes,
+    tidy,
+)
+from skthread.plot._lettering import LITERAL, n_lines, wrapped
 
 Estimates = Mapping[Any, Mapping[str, Effect]]
-_LABEL_WIDTH = 48
+_LABEL_WIDTH = 40
+_MARGINS, _UNIT = 1.3, 0.3  # inches
+_STEP, _EXTRA_STEP, _HEADING_STEP = 0.8, 0.55, 1.2  # units: of a line, of its wrapping, of a group
 
 
 class _Line(NamedTuple):
-    """An estimate or, without one, the heading of those below."""
+    """An estimate; or a `crowd` of them that have no room; or else the heading of those below."""
 
     y: float
     label: str
     effect: Effect | None = None
     colour: str = FIT_COLOURS[0]
+    crowd: tuple[float, ...] = ()
 
 
-class IntervalDisplay:
+class IntervalDisplay(Display):
     """Draws `estimates[fit][quantity]`. A subclass says what they measure."""
 
     _axis_label: ClassVar[str]
@@ -34,7 +48,9 @@ class IntervalDisplay:
         """Draw the estimates.
 
         An arrow ends an interval that has no bound, and a hollow dot is an estimate with no
-        interval. A quantity that could not be measured gets words, and no dot.
+        interval. A quantity that could not be measured gets words, and no dot. Where the fits or
+        communities do not fit on a page, the first, the highest and the lowest get a line each, and
+        the others a tick on one line between them.
 
         Parameters
         ----------
@@ -47,7 +63,7 @@ class IntervalDisplay:
             This display, with `ax_` and `figure_`.
         """
         lines = _arrange(self.estimates)
-        ax = get_axes(ax, 7.5, 1.3 + 0.3 * lines[-1].y)
+        ax = get_axes(ax, 7.5, _MARGINS + _UNIT * lines[-1].y)
         effects = [line.effect for line in lines if line.effect is not None]
         ends = np.array([0, *(end for e in effects for end in (e.estimate, e.low, e.high))])
         ax.set_xlabel(self._axis_label)
@@ -55,10 +71,12 @@ class IntervalDisplay:
         self._frame(ax, lines)
         for line in lines:
             if line.effect is not None:
-                _draw(ax, line.y, line.effect, line.colour)
+                numbers = line.effect.estimate, line.effect.low, line.effect.high
+                draw_interval(ax, line.y, numbers, line.colour)
                 _write_beside(ax, line.y, _in_words(line.effect, self._number_format))
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
+            elif line.crowd:
+                ax.plot(line.crowd, [line.y] * len(line.crowd), "|", color=FAINT, alpha=0.5)
+        return self._finish(ax)
 
     def _scale(self, ax: Any, values: np.ndarray) -> None:
         margin = 0.07 * (np.ptp(values) or 1)
@@ -68,12 +86,10 @@ class IntervalDisplay:
     def _frame(self, ax: Any, lines: list[_Line]) -> None:
         ax.set_yticks([line.y for line in lines], [line.label for line in lines], **LITERAL)
         for text, line in zip(ax.get_yticklabels(), lines, strict=True):
-            text.set(color=INK, fontweight="bold" if line.effect is None else "normal")
+            text.set(color=INK, fontweight="normal" if line.effect or line.crowd else "bold")
         ax.set_ylim(lines[-1].y + 0.7, -0.7)
         ax.tick_params(axis="y", length=0)
-        ax.spines[["left", "right", "top"]].set_visible(False)
-        ax.set_axisbelow(True)
-        ax.grid(axis="x", color=RULE, alpha=0.35, linewidth=0.6)
+        tidy(ax, "x")
         ax.axvline(0, color=FAINT, linewidth=0.8, zorder=1)
         _write_beside(ax, -0.9, "estimate [95% interval]", fontstyle="italic")
 
@@ -86,28 +102,33 @@ def _arrange(estimates: Estimates) -> list[_Line]:
     if len(estimates) == 1:
         (effects,) = estimates.values()
         return [_Line(y, name, effects[name]) for y, name in enumerate(quantities)]
+    labels = {fit: wrapped(fit, _LABEL_WIDTH) for fit in estimates}
+    step = _STEP + _EXTRA_STEP * (n_lines(labels.values()) - 1)
+    room = int(((PAGE_HEIGHT - _MARGINS) / _UNIT / len(quantities) - _HEADING_STEP) / step)
+    colours = dict(
+        zip(estimates, cycle(FIT_COLOURS[: 1 if len(labels) > len(FIT_COLOURS) else None]))
+    )
     lines: list[_Line] = []
     for name in quantities:
-        lines.append(_Line(lines[-1].y + 1.2 if lines else 0, name))
-        for number, (fit, effects) in enumerate(estimates.items()):
-            if name in effects:
-                label, colour = one_line(fit, _LABEL_WIDTH), FIT_COLOURS[number % len(FIT_COLOURS)]
-                lines.append(_Line(lines[-1].y + 0.8, label, effects[name], colour))
+        lines.append(_Line(lines[-1].y + _HEADING_STEP if lines else 0, name))
+        group = [
+            _Line(0, labels[fit], effects[name], colours[fit])
+            for fit, effects in estimates.items()
+            if name in effects
+        ]
+        for line in _thinned(group, max(room, 4)):
+            lines.append(line._replace(y=lines[-1].y + step))
     return lines
 
 
-def _draw(ax: Any, y: float, effect: Effect, colour: str) -> None:
-    if np.isnan(effect.estimate):
-        return
-    has_interval = not np.isnan([effect.low, effect.high]).any()
-    if has_interval:
-        ends = np.clip([effect.low, effect.high], *ax.get_xlim())
-        ax.plot(ends, [y, y], color=colour, linewidth=2, solid_capstyle="butt")
-        for end, edge, arrow in zip((effect.low, effect.high), ends, "<>", strict=True):
-            if np.isinf(end):
-                ax.plot(edge, y, arrow, color=colour, markersize=7, clip_on=False)
-    fill = colour if has_interval else "white"
-    ax.plot(effect.estimate, y, "o", color=colour, markerfacecolor=fill, markersize=6, zorder=3)
+def _thinned(lines: list[_Line], room: int) -> list[_Line]:
+    if len(lines) <= room:
+        return lines
+    values = np.array([line.effect.estimate for line in lines[1:] if line.effect])
+    order, n_ends = np.argsort(-np.nan_to_num(values), kind="stable"), (room - 2) // 2
+    ranked, crowd = [lines[1 + k] for k in order], tuple(values[order[n_ends:-n_ends]])
+    between = _Line(0, f"{len(crowd):,} others", crowd=crowd)
+    return [lines[0], *ranked[:n_ends], between, *ranked[-n_ends:]]
 
 
 def _in_words(effect: Effect, spec: str) -> str:

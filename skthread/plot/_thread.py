@@ -12,22 +12,23 @@ from skthread._table.topics import largest
 from skthread.plot._canvas import (
     FAINT,
     INK,
-    LITERAL,
     OTHER_COLOUR,
     TOPIC_COLOURS,
+    Display,
     add_legend,
     get_axes,
-    one_line,
 )
+from skthread.plot._lettering import LITERAL, n_lines, one_line, wrapped
 from skthread.plot._reading import take_thread
 from skthread.plot._words import name_topics
 
 # Across the page, in inches of a figure of the default size.
 _BAR, _GAP, _TOKENS, _INDENT, _MAX_TREE, _TEXT, _LETTER = 2.1, 0.2, 0.6, 0.16, 1.7, 3.4, 0.071
+_NAME_WIDTH = 36
 _LEAST_SHARE = 0.1  # of some message, for a topic to be worth a colour
 
 
-class ThreadDisplay:
+class ThreadDisplay(Display):
     """One thread as a tree, with each message's topic mix before and after smoothing.
 
     "Before" is the model's output for a message read alone, with no links; "after" is its output
@@ -115,7 +116,7 @@ class ThreadDisplay:
         texts : list of str, default=None
             What to write beside each row of `X`; by default its text, if `X` has texts.
         names : list of str, default=None
-            The topics' names; by default their numbers and top words.
+            The topics' names; by default the model's, or their numbers and top words.
         vocabulary : array-like of str, default=None
             The word of each column, where neither model nor pipeline knows them.
         max_messages : int, default=30
@@ -133,6 +134,7 @@ class ThreadDisplay:
         """
         fitted = Located.within(estimator)
         thread = take_thread(fitted, X, row, texts, {"parents": parents, **params})
+        names = getattr(fitted.model, "topic_names_", None) if names is None else names
         if names is None and (words := fitted.vocabulary(vocabulary)) is not None:
             top_words = words[largest(fitted.model.components_, 3)]
             names = [f"{k}: {', '.join(map(str, top))}" for k, top in enumerate(top_words)]
@@ -173,17 +175,18 @@ class ThreadDisplay:
         x, elbows = _lay_out(forest, place - first, shown)
         text_edge = max(x.max() + (0.3 if self.texts is None else _TEXT), 2.6)
         lefts = text_edge + _TOKENS + _GAP + np.array([0, _BAR + _GAP])
-        ax = get_axes(ax, lefts[1] + _BAR + 0.3, 0.24 * len(shown) + 1.3)
+        self.topics_ = _main_topics(np.concatenate(mixes))
+        legend = 0.5 * n_lines([wrapped(names[k], _NAME_WIDTH) for k in self.topics_])
+        ax = get_axes(ax, lefts[1] + _BAR + 0.3, 0.24 * len(shown) + 0.8 + legend)
         ax.set(xlim=(-0.12, lefts[1] + _BAR), ylim=(len(shown) - 0.4, -0.6))
         ax.set_axis_off()
         ax.plot(*elbows, color=FAINT, linewidth=0.8)
         ax.plot(x, np.arange(len(shown)), "o", color=INK, markersize=4)
         self._write_messages(ax, shown, x, text_edge)
-        self.topics_ = _main_topics(np.concatenate(mixes))
         _draw_mixes(ax, mixes, lefts, self.topics_, names)
         _write_heading(ax, -0.04, _extent(first, len(shown), forest.n_rows))
-        self.ax_, self.figure_, self.shown_ = ax, ax.figure, shown
-        return self
+        self.shown_ = shown
+        return self._finish(ax)
 
     def _write_messages(self, ax: Any, shown: np.ndarray, x: np.ndarray, edge: float) -> None:
         from matplotlib.patches import Rectangle
@@ -236,7 +239,10 @@ def _main_topics(mixes: np.ndarray) -> np.ndarray:
 def _draw_mixes(
     ax: Any, mixes: list[np.ndarray], lefts: np.ndarray, topics: np.ndarray, names: list[str]
 ) -> None:
-    labels, colours = [one_line(names[k], 36) for k in topics], [*TOPIC_COLOURS[: len(topics)]]
+    labels, colours = (
+        [wrapped(names[k], _NAME_WIDTH) for k in topics],
+        [*TOPIC_COLOURS[: len(topics)]],
+    )
     if n_others := len(names) - len(topics):
         labels.append(f"{n_others} other topic{'s' * (n_others > 1)}")
         colours.append(OTHER_COLOUR)

@@ -1,21 +1,30 @@
 """The display of each topic's top words."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_scalar
 
 from skthread._table.lookup import Located
 from skthread._table.topics import largest
-from skthread.plot._canvas import FAINT, INK, LITERAL, get_axes, one_line
+from skthread.plot._canvas import (
+    FAINT,
+    INK,
+    PAGE_HEIGHT,
+    Display,
+    check_count,
+    choose_topics,
+    get_axes,
+    write_note,
+)
+from skthread.plot._lettering import LITERAL, n_lines, one_line, width_of, wrapped
 
 _BAR_COLOUR = "#BBDDF2"
 _BAR_WIDTH, _PANEL_WIDTH = 0.68, 0.88  # of a column: the longest bar, and that with its number
-_WORD_WIDTH, _NAME_WIDTH = 18, 20
+_WORD_WIDTH, _NAME_WIDTH = 18, 22
+_LINE, _NAME_LINE = 0.2, 0.8  # a word's height in inches, and that of a heading's line in words
 
 
-class TopWordsDisplay:
+class TopWordsDisplay(Display):
     """Each topic's most probable words, over bars that share one scale.
 
     Parameters
@@ -26,6 +35,8 @@ class TopWordsDisplay:
         The probability of each word in its topic.
     names : list of str, default=None
         The topics' headings; by default "Topic 0", "Topic 1" and so on.
+    sizes : array-like of shape (n_topics,), default=None
+        Each topic's share of the corpus, to write under its name.
 
     Attributes
     ----------
@@ -43,10 +54,13 @@ class TopWordsDisplay:
     2
     """
 
-    def __init__(self, words: Any, probabilities: Any, *, names: Any = None) -> None:
+    def __init__(
+        self, words: Any, probabilities: Any, *, names: Any = None, sizes: Any = None
+    ) -> None:
         self.words = words
         self.probabilities = probabilities
         self.names = names
+        self.sizes = sizes
 
     @classmethod
     def from_estimator(
@@ -69,10 +83,11 @@ class TopWordsDisplay:
             :class:`~skthread.ThreadSmoothingTransformer`, alone or in a pipeline.
         n_words : int, default=8
             The number of words for each topic.
-        topics : list of int, default=None
-            The topics to draw, in order; by default all.
+        topics : list of int or str, default=None
+            The topics to draw, in order. By default all or, if they do not fit on a page, the
+            largest.
         names : list of str, default=None
-            A name for each of the model's topics, drawn or not.
+            A name for each of the model's topics, drawn or not; by default the model's own.
         vocabulary : array-like of str, default=None
             The word of each column. Needed only where neither model nor pipeline knows them.
         n_columns : int, default=5
@@ -85,19 +100,28 @@ class TopWordsDisplay:
         display : TopWordsDisplay
             The drawn display.
         """
-        check_scalar(n_words, "n_words", Integral, min_val=1)
+        check_count(n_words, "n_words")
         fitted = Located.within(estimator)
         if (vocabulary := fitted.vocabulary(vocabulary)) is None:
             raise ValueError(
                 "This model saw only counts, so it does not know its words. Pass "
                 "vocabulary=vectorizer.get_feature_names_out(), or the whole pipeline."
             )
-        components = fitted.model.components_
-        names, topics = name_topics(names, len(components)), _check_topics(topics, len(components))
-        best = largest(components[topics], n_words)
-        probabilities = components[topics[:, None], best]
-        display = cls(vocabulary[best], probabilities, names=[names[topic] for topic in topics])
-        return display.plot(ax, n_columns=n_columns)
+        components, model = fitted.model.components_, fitted.smoother.model_
+        names = getattr(fitted.model, "topic_names_", None) if names is None else names
+        names, sizes = name_topics(names, len(components)), model.shares @ model.membership
+        if topics is None:
+            n_rows = int((PAGE_HEIGHT / _LINE - 3) / _panel_height(names, n_words, 1)) or 1
+            rows = np.sort(largest(sizes[None], n_rows * check_count(n_columns, "n_columns"))[0])
+        else:
+            rows = choose_topics(topics, range(len(names)), names)
+        best = largest(components[rows], n_words)
+        shown = {"names": [names[row] for row in rows], "sizes": sizes[rows] / sizes.sum()}
+        display = cls(vocabulary[best], components[rows[:, None], best], **shown)
+        display.plot(ax, n_columns=n_columns)
+        if topics is None and len(rows) < len(names):
+            write_note(display.ax_, f"{len(rows)} of {len(names):,} topics: the largest.", 6)
+        return display
 
     def plot(self, ax: Any = None, *, n_columns: int = 5) -> Self:
         """Draw the topics in a grid.
@@ -119,24 +143,37 @@ class TopWordsDisplay:
             raise ValueError("words and probabilities must both have the shape (topics, words).")
         n_topics, n_words = words.shape
         names = name_topics(self.names, n_topics)
-        n_columns = min(check_scalar(n_columns, "n_columns", Integral, min_val=1), n_topics)
+        n_columns = min(check_count(n_columns, "n_columns"), n_topics)
         row, left = np.divmod(np.arange(n_topics), n_columns)
-        top = row * (n_words + 2.0)
-        x, y = np.repeat(left, n_words), (top[:, None] + 1.15 + np.arange(n_words)).ravel()
-        ax = get_axes(ax, 2.0 * n_columns, 0.2 * (y.max() + 2))
+        height = _panel_height(names, n_words, self.sizes is not None)
+        top = (row + 1) * height - n_words - 1  # where the words begin
+        x, y = np.repeat(left, n_words), (top[:, None] + 0.5 + np.arange(n_words)).ravel()
+        ax = get_axes(ax, 2.0 * n_columns, _LINE * (y.max() + 2))
         widths = _BAR_WIDTH * shares.ravel() / shares.max()
         self.bars_ = ax.barh(y, widths, 0.86, left=x, color=_BAR_COLOUR, linewidth=0)
         style = {"va": "center_baseline", "color": INK, **LITERAL}
-        for name, start, height in zip(names, left, top, strict=True):
-            ax.text(start, height, one_line(name, _NAME_WIDTH), fontweight="bold", **style)
-        for word, share, start, height in zip(words.flat, shares.flat, x, y, strict=True):
-            ax.text(start + 0.015, height, one_line(word, _WORD_WIDTH), fontsize=9, **style)
-            faint = style | {"color": FAINT, "fontsize": 8, "ha": "right"}
-            ax.text(start + _PANEL_WIDTH - 0.01, height, f"{share:.1%}", **faint)
-        ax.set(xlim=(-0.02, n_columns - 0.98 + _PANEL_WIDTH), ylim=(y.max() + 0.7, -0.7))
+        faint = style | {"color": FAINT, "fontsize": 8}
+        for k, (name, start, end) in enumerate(zip(names, left, top, strict=True)):
+            if self.sizes is not None:
+                ax.text(start, end - 0.55, f"Share {np.asarray(self.sizes)[k]:.1%}", **faint)
+            heading = style | {"fontweight": "bold", "fontsize": 9, "va": "bottom"}
+            ax.text(
+                start, end - 0.1 - (self.sizes is not None), wrapped(name, _NAME_WIDTH), **heading
+            )
+        for word, share, start, level in zip(words.flat, shares.flat, x, y, strict=True):
+            line = one_line(word, 2 * _WORD_WIDTH)
+            size = 9 * _WORD_WIDTH / max(width_of(line), _WORD_WIDTH)
+            ax.text(start + 0.015, level, line, fontsize=size, **style)
+            ax.text(start + _PANEL_WIDTH - 0.01, level, f"{share:.1%}", ha="right", **faint)
+        ax.set(xlim=(-0.02, n_columns - 0.98 + _PANEL_WIDTH), ylim=(y.max() + 0.7, -0.2))
         ax.set_axis_off()
-        self.ax_, self.figure_ = ax, ax.figure
-        return self
+        return self._finish(ax)
+
+
+def _panel_height(names: list[str], n_words: int, n_size_lines: int) -> float:
+    """In lines, with one to spare."""
+    heading = _NAME_LINE * n_lines([wrapped(name, _NAME_WIDTH) for name in names])
+    return heading + n_size_lines + n_words + 1
 
 
 def name_topics(names: Any, n_topics: int) -> list[str]:
@@ -146,16 +183,3 @@ def name_topics(names: Any, n_topics: int) -> list[str]:
     if np.shape(names) != (n_topics,):
         raise ValueError(f"names must be a list of {n_topics} names, one for each topic.")
     return [str(name) for name in names]
-
-
-def _check_topics(topics: Any, n_topics: int) -> np.ndarray:
-    chosen = np.arange(n_topics) if topics is None else np.atleast_1d(topics)
-    if (
-        chosen.ndim != 1
-        or chosen.dtype.kind not in "iu"
-        or not np.isin(chosen, range(n_topics)).all()
-    ):
-        raise ValueError(
-            f"topics must be a list of numbers from 0 to {n_topics - 1}; got {topics}."
-        )
-    return chosen
