@@ -32,10 +32,12 @@ def spy(monkeypatch, module, name):
     return calls
 
 
-@pytest.mark.parametrize("refine", [False, True])
-def test_other_held_out_words_change_no_mix_in_calibration(forum, monkeypatch, refine):
+@pytest.mark.parametrize(("refine", "n_background"), [(False, 0), (True, 0), (True, 2)])
+def test_other_held_out_words_change_no_mix_in_calibration(
+    forum, monkeypatch, refine, n_background
+):
     options = {"contexts": EVERYTHING, "encoder": bag_encoder, "vocabulary": forum.vocabulary}
-    options |= {"refine": refine, "n_bootstrap": 0, "n_placebo": 0}
+    options |= {"refine": refine, "n_background": n_background, "n_bootstrap": 0, "n_placebo": 0}
     holdouts, calibrations = (spy(monkeypatch, job, name) for name in ("hold_out", "calibrate"))
     first = fit(forum, **options)
     holdout, draw_holdout = holdouts[0][1], job.hold_out

@@ -10,7 +10,7 @@ from skthread import GibbsLDA, ThreadSmoothingTransformer
 from skthread._bases.gibbs import Priors
 from skthread._forest import resolve_forest
 from skthread._messages import Messages
-from skthread._refinement import refiner
+from skthread._refinement import vote
 from skthread._refinement.tree_prior import ThreadedDocuments
 from skthread._runtime.lanes import padded
 from skthread._smoothing.relations import half_weights
@@ -99,7 +99,8 @@ def test_one_huge_thread_keeps_its_topics():
 
 
 def test_a_search_on_a_sample_of_the_pools_still_finds_the_topics(terse, monkeypatch):
-    monkeypatch.setattr(refiner, "_MAX_POOLED_TOKENS", 2500)
+    monkeypatch.setattr(vote, "_SAMPLE_TOKENS", 2500)
+    monkeypatch.setattr(vote, "_SAMPLE_TOKENS_PER_TOPIC", 1)
     model = fit(terse[0], refine=True)
     order = match_topics(model.components_, terse[0].topics)
     assert np.abs(model.components_[order] - terse[0].topics).sum(axis=1).max() / 2 < 0.2

@@ -27,8 +27,8 @@ from skthread._runtime.estimators import fill_in_parts, make_rng, warn_user
 from skthread._storage import Storable, check_table, stored
 from skthread._summary.summary import Summary
 from skthread._table.columns import Rows
-from skthread._table.model import schema_of
 from skthread._table.schema import Schema, as_names
+from skthread._table.state import schema_of
 
 # A sparse row of context keeps fewer entries where the training rows are so many as to need it.
 _ENTRIES_IN_ALL, _FEWEST_ENTRIES, _MOST_ENTRIES = 75_000_000, 64, 512

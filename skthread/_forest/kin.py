@@ -54,6 +54,14 @@ class Relatives(NamedTuple):
         """One message for each row, or none where that is -1."""
         return cls((Term(None, messages),), messages)
 
+    def total(self, values: np.ndarray) -> np.ndarray:
+        """For each row, the sum of its relatives' rows of `values`."""
+        result = np.zeros((len(self.key), values.shape[1]))
+        for totals, at, sign in self.terms:
+            table = values if totals is None else totals.of(values, np.ones(len(values)))
+            result += table[at] * (sign * (at >= 0))[:, None]
+        return result
+
     def include(self, messages: np.ndarray, among: np.ndarray) -> np.ndarray:
         """Whether each of `messages` may be in the set of the row at that position of `among`."""
         return (messages if self.labels is None else self.labels[messages]) == self.key[among]

@@ -27,8 +27,8 @@ from skthread._summary.report import Census, Report, Setup
 from skthread._summary.summary import Row
 from skthread._table import ThreadTopicModel
 from skthread._table.cleaning import Cleaner
-from skthread._table.model import adopt_smoother
 from skthread._table.schema import Schema
+from skthread._table.state import adopt_smoother
 from skthread._transformer import ThreadSmoothingTransformer
 from skthread._transformer.base import FittedBase
 from skthread._transformer.checks import as_vocabulary
@@ -154,7 +154,7 @@ def _transformer(model: Any, state: dict[str, Any]) -> None:
 
 def _vectorizer(model: Any, state: dict[str, Any]) -> None:
     if "vocabulary_" in state:
-        state.update(_homographs=None, stop_words_=[])
+        state.update(homographs_=None, stop_words_=[])
 
 
 def _table_model(model: Any, state: dict[str, Any]) -> None:
@@ -165,6 +165,7 @@ def _table_model(model: Any, state: dict[str, Any]) -> None:
         )
         model.cleaner_ = Cleaner(model.strip_quotes, model.copied_run, strip_boilerplate=False)
         model.design_, model.phrases_ = state.pop("_design"), None
+        model.unknown_seed_words_ = []
         adopt_smoother(model, model.smoother_, {}, [])
 
 

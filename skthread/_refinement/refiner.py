@@ -1,119 +1,171 @@
-"""Refinement: topics and mixes estimated again, with the reply tree as a prior."""
+"""The chains of a refinement.
+
+With a background, the aim is subjects that recur, so each chain is anchored to the topics that it
+starts from. Without one, the aim is likelihood, so the vote is annealed and then left free.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from skthread._bases.gibbs import Documents, Priors, SampledTopics, Sampler
 from skthread._bases.reading import TopicFit
 from skthread._messages import Messages
+from skthread._refinement.finishing import finish
+from skthread._refinement.pools import agreement, assign_pools, burstiness, members
 from skthread._refinement.refinement import Refinement
+from skthread._refinement.seeds import Seeds
 from skthread._refinement.tree_prior import ThreadedDocuments
+from skthread._refinement.vote import Vote
 from skthread._runtime import Workers
 from skthread._smoothing.relations import half_weights
 
-# Sweeps of each stage. Averaging may end sooner.
-_POOLED, _POOLED_AVERAGE, _BURN_IN, _ROUGH_AVERAGE, _FINAL_AVERAGE = 400, 4, 48, 40, 640
-SEARCH_SWEEPS = _POOLED + _POOLED_AVERAGE + _BURN_IN + _ROUGH_AVERAGE
-POLISH_SWEEPS = _BURN_IN + _FINAL_AVERAGE
-_TOL = 0.005
-_FLAT_SHARE = 0.5  # of the sampler's word prior, left in place by `_back_off`
-_WORD_PRIOR = 0.07  # until it is learned
-_POOL_TOKENS = 400  # a longer thread is pooled in pieces
-_MAX_POOLED_TOKENS = 3_000_000  # pooling only finds a start, so beyond this a sample will do
+_N_BACKGROUND = 4
+_MIN_BURSTINESS = 1.5  # below this, the topics explain the corpus and leave no background
 _MIN_AGREEMENT = 0.03  # below this, pooling would only blur the topics
+# First pseudo-counts in a message: of all the subjects, of all the background, of each relative.
+_FREE, _ANCHORED = (0.5, 0.0, 2.0), (0.1, 1.0, 1.0)
+_VOTING = (0.1, 6.0, 3.0)  # which leaves the subjects only what threads share
+_WORD = 0.07
+_ANCHOR = 1.5  # times the subjects' counts that a chain starts from
+_NO_ANCHOR = np.zeros((1, 1))
+
+# Sweeps to burn in and to average. A free chain makes `_DRAWS` draws, within limits on its sweeps.
+_ROUGH, _FINAL, _FREE_ROUGH, _FREE_BURN_IN = (12, 12), (24, 16), (36, 48), 24
+_DRAWS, _ANNEALING, _AVERAGING = 45_000_000, (100, 400), (40, 600)
+_POOLED_PRIOR, _POOLED_AVERAGE, _TOL = 10.0, 8, 0.005
+
+
+class Refined(NamedTuple):
+    """A chain's plain `mean`, from which another can start, and the `model` made of it."""
+
+    mean: SampledTopics
+    model: Refinement
 
 
 @dataclass(frozen=True)
 class Refiner:
-    """Runs the chains of a refinement: a wide `search`, then a long `polish`."""
+    """Runs a wide `search` and then a `polish`."""
 
     rng: np.random.Generator
     workers: Workers
     on_sweeps: Callable[[int], object]
+    seeds: Seeds = field(default_factory=Seeds)
 
-    def search(self, messages: Messages, base: TopicFit) -> Refinement:
-        """Rough topics, starting from those of a `base` fitted to the same counts."""
-        documents, n_topics = ThreadedDocuments(messages, half_weights()), len(base.topics)
-        start = self._anneal_pooled(documents, TopicFit(base.mixes[documents.order], base.topics))
-        context = np.full(len(half_weights()), 2.0)
-        priors = Priors(np.full(n_topics, 0.5 / n_topics), _WORD_PRIOR, context)
-        sampled = self._average(documents, priors, start, _ROUGH_AVERAGE)
-        return Refinement(sampled, half_weights()).with_covariates(messages, self.workers)
+    def search(
+        self,
+        messages: Messages,
+        base: TopicFit,
+        n_background: int | str,
+        vectors: np.ndarray | None,
+    ) -> Refined:
+        """Rough topics, the background last. `base` was fitted to the same counts."""
+        if len(self.seeds) > len(base.topics):
+            raise ValueError(
+                f"seed_words has {len(self.seeds)} topics, but the model has {len(base.topics)}. "
+                "Raise n_components."
+            )
+        documents = ThreadedDocuments(messages, half_weights())
+        base = TopicFit(base.mixes[documents.order], base.topics)
+        threads_agree = agreement(documents, base.mixes) >= _MIN_AGREEMENT
+        if n_background == "auto":
+            is_wanted = threads_agree and burstiness(documents, base) > _MIN_BURSTINESS
+            n_background = _N_BACKGROUND if is_wanted else 0
+        sizes = len(base.topics), int(n_background)
+        priors = _first_priors(*sizes, *(_ANCHORED if n_background else _FREE))
+        if not (priors.n_background or threads_agree or self.seeds):
+            return self._wrap(self._settle(documents, priors, base, _FREE_ROUGH), messages)
+        # A word counts once in a message, or one repetitive post could win a topic.
+        present = replace(messages, counts=messages.counts.sign(), past_only=False)
+        whole = ThreadedDocuments(present, half_weights())
+        vectors = None if vectors is None else vectors[documents.order]
+        voting = _first_priors(*sizes, *_VOTING) if n_background else priors
+        vote = Vote(whole, voting, base, vectors, self.seeds, threads_agree)
+        voted = replace(vote.hold(self.rng, self.workers), priors=priors)
+        if priors.n_background:
+            return self._wrap(self._resume(documents, voted, _ROUGH, _ANCHOR), messages)
+        if threads_agree:
+            voted = self._anneal_pooled(whole, voted)
+        return self._wrap(self._resume(documents, voted, _FREE_ROUGH), messages)
 
-    def polish(self, messages: Messages, rough: Refinement) -> Refinement:
-        """The final topics. `rough` may have seen only a part of the counts."""
-        documents, sampled = ThreadedDocuments(messages, half_weights()), rough.sampled
-        start = TopicFit(sampled.mixes(documents, self.workers), sampled.topics)
-        priors = replace(sampled.priors, word=sampled.priors.word / _FLAT_SHARE)
-        sampled = self._average(documents, priors, start, _FINAL_AVERAGE)
-        return Refinement(sampled, half_weights()).with_covariates(messages, self.workers)
+    def polish(
+        self, messages: Messages, earlier: SampledTopics, *, is_anchored: bool = False
+    ) -> Refined:
+        """The final topics, from `earlier` ones that have seen only a part of the counts."""
+        documents = ThreadedDocuments(messages, half_weights())
+        if earlier.priors.n_background or is_anchored:
+            return self._wrap(self._resume(documents, earlier, _FINAL, _ANCHOR), messages)
+        sweeps = _FREE_BURN_IN, _affordable(documents, _AVERAGING)
+        return self._wrap(self._resume(documents, earlier, sweeps), messages)
+
+    def _wrap(self, topics: tuple[SampledTopics, SampledTopics], messages: Messages) -> Refined:
+        refinement = Refinement(topics[1], half_weights())
+        return Refined(topics[0], refinement.with_covariates(messages, self.workers))
+
+    def _anneal_pooled(self, documents: ThreadedDocuments, voted: SampledTopics) -> SampledTopics:
+        """Sample with each pool as one document, where whole threads can change topic."""
+        in_pool, n_topics = members(assign_pools(documents)), len(voted.priors.topic)
+        masses = in_pool @ (voted.mixes(documents, self.workers) * documents.lengths[:, None])
+        priors = Priors(np.full(n_topics, _POOLED_PRIOR / n_topics), _WORD)
+        start, anchor = (
+            TopicFit(masses + 1e-3, voted.topics),
+            self.seeds.anchor(documents.counts, priors),
+        )
+        sampler = self._chain(Documents(in_pool @ documents.counts), priors, start, anchor=anchor)
+        sampler.anneal(_affordable(documents, _ANNEALING))
+        counts = np.maximum(sampler.average(_POOLED_AVERAGE, _TOL).word_counts - anchor, 0)
+        return replace(voted, word_counts=counts)
+
+    def _resume(
+        self,
+        documents: ThreadedDocuments,
+        old: SampledTopics,
+        sweeps: tuple[int, int],
+        anchor: float = 0.0,
+    ) -> tuple[SampledTopics, SampledTopics]:
+        start = TopicFit(old.mixes(documents, self.workers), old.topics)
+        is_subject = np.arange(len(old.topics)) < len(old.topics) - old.priors.n_background
+        return self._settle(
+            documents, old.priors, start, sweeps, anchor * is_subject * old.word_counts
+        )
+
+    def _settle(
+        self,
+        documents: ThreadedDocuments,
+        priors: Priors,
+        start: TopicFit,
+        sweeps: tuple[int, int],
+        anchor: np.ndarray = _NO_ANCHOR,
+    ) -> tuple[SampledTopics, SampledTopics]:
+        """The mean of a chain that learns its priors, as it is and finished."""
+        seeded = self.seeds.anchor(documents.counts, priors)
+        sampler = self._chain(
+            documents, priors, start, learned=("topic", "word"), anchor=anchor + seeded
+        )
+        sampler.burn_in(sweeps[0])
+        sampled = sampler.average(sweeps[1], _TOL)
+        counts = np.maximum(sampled.word_counts - seeded, 0)
+        totals = counts.sum(axis=0) + 1e-12
+        counts *= np.maximum(totals - np.sum(anchor, axis=0), 0) / totals
+        sampled = replace(sampled, word_counts=counts)
+        return sampled, finish(sampled, documents.counts, sampler.state().mixes)
 
     def _chain(
-        self, documents: Documents, priors: Priors, start: TopicFit, learned: tuple[str, ...]
+        self, documents: Documents, priors: Priors, start: TopicFit, **options: Any
     ) -> Sampler:
         running: dict[str, Any] = {"workers": self.workers, "on_sweeps": self.on_sweeps}
-        return Sampler(documents, priors, learned=learned, start=start, rng=self.rng, **running)
-
-    def _average(
-        self, documents: Documents, priors: Priors, start: TopicFit, n_sweeps: int
-    ) -> SampledTopics:
-        sampler = self._chain(documents, priors, start, learned=("topic", "word"))
-        sampler.burn_in(_BURN_IN)
-        fitted = sampler.average(n_sweeps, _TOL)
-        return _back_off(fitted, documents.counts, sampler.state().mixes)
-
-    def _anneal_pooled(self, documents: ThreadedDocuments, start: TopicFit) -> TopicFit:
-        """Sample with each thread as one document, where whole threads can change topic."""
-        pool = _assign_pools(documents)
-        members = sp.csr_array((np.ones(len(pool)), (pool, np.arange(len(pool)))))
-        masses = members @ (start.mixes * documents.lengths[:, None])
-        if _agreement(start.mixes, documents.lengths, masses) < _MIN_AGREEMENT:
-            return start
-        n_topics = len(start.topics)
-        # A word counts once in a message, or one repetitive post could win a topic.
-        pooled = members @ documents.counts.sign()
-        taken = self.rng.random(len(masses)) < _MAX_POOLED_TOKENS / pooled.sum()
-        priors = Priors(np.full(n_topics, 10 / n_topics), _WORD_PRIOR)
-        from_base = TopicFit(masses[taken] + 1e-3, start.topics)
-        sampler = self._chain(Documents(pooled[taken]), priors, from_base, learned=())
-        sampler.anneal(_POOLED)
-        fitted = sampler.average(_POOLED_AVERAGE, _TOL)
-        return TopicFit(fitted.mixes(Documents(pooled), self.workers)[pool], fitted.topics)
+        return Sampler(documents, priors, start=start, rng=self.rng, **running, **options)
 
 
-def _assign_pools(documents: ThreadedDocuments) -> np.ndarray:
-    """A number for each message, shared by a run of neighbours in one thread."""
-    tokens_before = np.cumsum(documents.lengths) - documents.lengths
-    in_thread = tokens_before - tokens_before[documents.thread_starts[documents.thread]]
-    changes = (np.diff(in_thread // _POOL_TOKENS) != 0) | (np.diff(documents.thread) != 0)
-    return np.append(0, np.cumsum(changes))
+def _first_priors(
+    n_topics: int, n_background: int, subjects: float, background: float, relative: float
+) -> Priors:
+    each = [subjects / n_topics, background / max(n_background, 1)]
+    topic = np.repeat(each, [n_topics, n_background])
+    return Priors(topic, _WORD, np.full(len(half_weights()), relative), n_background)
 
 
-def _agreement(mixes: np.ndarray, lengths: np.ndarray, pool_masses: np.ndarray) -> float:
-    """The intraclass correlation of the mixes within pools: 0 if threads say nothing of topics."""
-    pool_lengths, squares = pool_masses.sum(axis=1), np.einsum("nk,nk->n", mixes, mixes)
-    n_pairs = pool_lengths @ pool_lengths - lengths @ lengths
-    if n_pairs < 0.5:
-        return 0.0
-    chance = np.square(pool_masses.sum(axis=0) / lengths.sum()).sum()
-    shared = (np.einsum("nk,nk->", pool_masses, pool_masses) - lengths**2 @ squares) / n_pairs
-    return (shared - chance) / max(np.average(squares, weights=lengths) - chance, 1e-12)
-
-
-def _back_off(fitted: SampledTopics, counts: sp.csr_array, mixes: np.ndarray) -> SampledTopics:
-    """Steer each word's pseudo-counts toward the topics of the messages that use it.
-
-    A rare word's few tokens settle in one topic. Its messages are better evidence of where else it
-    belongs than a flat prior is.
-    """
-    usage = counts.sign().T @ mixes
-    usage /= np.maximum(usage.sum(axis=1, keepdims=True), 1e-12)
-    word_prior = fitted.priors.word
-    return SampledTopics(
-        fitted.word_counts + mixes.shape[1] * word_prior * usage,
-        replace(fitted.priors, word=word_prior * _FLAT_SHARE),
-    )
+def _affordable(documents: ThreadedDocuments, limits: tuple[int, int]) -> int:
+    return int(np.clip(_DRAWS / max(documents.lengths.sum(), 1), *limits))

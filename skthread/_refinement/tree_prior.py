@@ -32,7 +32,13 @@ class ThreadedDocuments(Documents):
         super().__init__(messages.counts if is_in_order else messages.counts[forest.order])
         self.thread, self.lengths = forest.thread[forest.order], messages.lengths[forest.order]
         self.thread_starts = np.searchsorted(self.thread, np.arange(forest.n_threads + 1))
-        self._kin, self._half_weights, self._shifts = messages.kin, half_weights, shifts
+        self._messages, self._half_weights, self._shifts = messages, half_weights, shifts
+        self._kin = messages.kin
+
+    def take(self, positions: np.ndarray) -> "ThreadedDocuments":
+        """Some of them, each seeing all its relatives among those."""
+        forest = self._messages.forest.take(self.order[positions])
+        return ThreadedDocuments(Messages(self.counts[positions], forest), self._half_weights)
 
     def split(self, n_parts: int) -> list[tuple[int, int]]:
         """Ranges of whole threads."""

@@ -44,6 +44,11 @@ def _data(report: Report, sample: Sample) -> Iterator[Caution]:
             "its estimates are rough. Add threads, and use n_refit for any number that you report.",
             alarm=SmallSampleWarning,
         )
+    if report.setup.is_warm:
+        yield Caution(
+            "The pseudo-counts and gains are those of the last cold fit, since a warm start has "
+            "seen the words that calibration would hide. Fit a clone to measure them on these rows."
+        )
     if (orphaned := report.census.n_orphans / report.census.n_messages) > 0.1:
         yield Caution(
             f"{orphaned:.0%} of the messages reply to a missing parent. If rows were filtered or "

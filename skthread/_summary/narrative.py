@@ -43,6 +43,8 @@ def _data(report: Report) -> Iterator[str]:
         f"{census.n_threads:,} threads; {census.n_empty:,} are empty, and {census.n_orphans:,} "
         "reply to a parent that is missing from the data."
     )
+    if n_background := report.setup.n_background:
+        yield f"Beside the subjects, {n_background} background topics take the words of no subject."
     if not report.alpha:
         yield "With no contexts or no `parents`, nothing is borrowed: the mixes are the base's."
     elif (sample := report.sample) is None:
@@ -76,6 +78,8 @@ def _gains(report: Report) -> Iterator[tuple[str, Row]]:
     yield "edge_effect", _row(_GAINS, "edge effect", report.edge_effect)
     if report.moved_share > 0:
         yield "edge_effect", _row(_GAINS, "edge effect, moved replies", report.moved_edge_effect)
+    if not np.isnan(report.encoder_effect.estimate):
+        yield "encoder_effect", _row(_GAINS, "encoder effect", report.encoder_effect)
     if "op_effect" in report.draws:
         yield "op_effect", _row(_GAINS, "original-post effect", report.op_effect)
 
@@ -114,6 +118,10 @@ def _findings(report: Report) -> Iterator[str]:
     for effect, subject, rival in claims:
         if not np.isnan(effect.low):
             yield _verdict(effect, subject, rival)
+    if report.encoder_weight > 0:
+        yield f"The encoder tells subjects apart, and gets a weight of {report.encoder_weight:.1f}."
+    elif report.encoder_weight == 0:
+        yield "The encoder adds nothing to the words, and gets no weight."
     if report.net_parent_share.low > 0:
         yield "The talk is partly dyadic: a true parent gets a larger share than a shuffled one."
     if not any(report.alpha[name] for name in report.setup.formula.borrowed):

@@ -48,6 +48,8 @@ class Setup:
     is_refined: bool
     n_placebo: int
     past_only: bool = False
+    n_background: int = 0
+    is_warm: bool = False
 
 
 @stored("report")
@@ -85,6 +87,8 @@ class Report:
     coverage: Values
     net_parent_share: Effect = field(default_factory=Effect)
     inherit_rate: float = np.nan
+    encoder_weight: float = np.nan
+    encoder_effect: Effect = field(default_factory=Effect)
 
     @classmethod
     def of(
@@ -131,6 +135,7 @@ class Report:
             edge_effect=found.effect("edge_effect"),
             moved_share=float(np.mean([run.moved_share for run in runs])) if runs else np.nan,
             moved_edge_effect=found.effect("moved_edge_effect"),
+            encoder_effect=found.effect("encoder_effect"),
             op_effect=found.effect("op_effect"),
             draws=found.draws if runs else {},
             replicates=found.replicates if runs else [],

@@ -1,41 +1,36 @@
 """A topic model that takes a table of comments."""
 
-from collections.abc import Mapping, Sequence
-from copy import copy
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
-from numbers import Integral
 from typing import Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
-import scipy.sparse as sp
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_scalar
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skthread._bases.completion import weigh_rows
 from skthread._forest import Forest
-from skthread._messages import Messages
 from skthread._runtime import Workers
 from skthread._runtime.estimators import fill_in_parts, warn_user
-from skthread._storage import Storable, check_table, stored
+from skthread._smoothing.conversation import Conversation
+from skthread._storage import Storable, stored
 from skthread._summary.summary import Summary
-from skthread._table import editing, parts
+from skthread._table import guidance, parts
 from skthread._table.cleaning import Cleaned, Cleaner
-from skthread._table.columns import Rows, get_column
+from skthread._table.columns import Rows
 from skthread._table.prevalence import PrevalenceDesign
 from skthread._table.schema import Schema, as_names
 from skthread._table.scoring import halve_leaves
-from skthread._table.topics import exemplars, largest, npmi
-from skthread._table.words import name_topics, top_terms, word_scores
+from skthread._table.state import adopt_smoother, as_counts, gather, read_messages
+from skthread._table.tools import TopicTools
 from skthread._transformer import ThreadSmoothingTransformer
-from skthread._transformer.estimator import regrouped
+from skthread._transformer.estimator import fit_messages
+from skthread._transformer.job import Guidance
+from skthread._transformer.updating import update
 from skthread.text import ForumVectorizer
-from skthread.text._hiding import without_words
-from skthread.text._phrases import Phrases, learn_phrases
+from skthread.text._phrases import learn_phrases
 
-_OVERRIDES = ("n_refit", "n_jobs", "random_state", "verbose")
 _NO_LINKS = (
     "No message has a parent in {!r} or shares a thread, so each is read on its own words. If that "
     "is so, set parent=None; if not, check the parent ids."
@@ -43,7 +38,7 @@ _NO_LINKS = (
 
 
 @stored("thread_topic_model")
-class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
+class ThreadTopicModel(Storable, TransformerMixin, TopicTools):
     """Topics of threaded conversations, from a pandas or polars table with one row a message.
 
     Removes quotes, markup and copied text, counts words, and hands the counts and the reply links
@@ -59,6 +54,17 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         :class:`StructuralTopicModel` without refinement.
     vectorizer : transformer, optional
         Turns the cleaned texts into counts. By default :class:`~skthread.text.ForumVectorizer`.
+    n_background : int or "auto", default="auto"
+        Further topics for the words of no subject, which get no column. "auto" takes four or none,
+        as the corpus needs; they need refinement.
+    encoder : sentence-transformers model, its name, or function, optional
+        Reads each cleaned text, as a second witness to its subject. Its weight is calibrated on
+        held-out words, and is 0 if it adds nothing.
+    seed_words : list of lists of str, or dict of lists by name, optional
+        Words around which the first topics form, such as ``{"guns": ["gun", "rifle"]}``.
+    warm_start : bool, default=False
+        Whether another `fit` moves the present topics toward its rows, and keeps their numbers,
+        their names and the calibration. The vocabulary grows.
     text : str or list of str, default="text"
         The column of texts, or several to join, such as ``["title", "selftext", "body"]``.
     id, parent : str, default="id", "parent_id"
@@ -104,6 +110,8 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         Those of the background topics, which have no column in the output.
     topic_names_ : list of str
         A distinct name for each topic: its most relevant words, unless it has been renamed.
+    unknown_seed_words_ : list of str
+        The seed words that are not in the vocabulary.
     vocabulary_ : ndarray of shape (n_words,)
         The word of each column of `components_`.
     prevalence_names_ : list of str
@@ -125,22 +133,16 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
     (3, 2)
     """
 
-    smoother_: ThreadSmoothingTransformer
-    components_: np.ndarray
-    background_: np.ndarray
-    schema_: Schema
-    cleaner_: Cleaner
-    design_: PrevalenceDesign
-    phrases_: Phrases | None
-    topic_names_: list[str]
-    renamed_: list[int]
-
     def __init__(
         self,
         n_components: int | None = None,
         *,
         smoother: Any = None,
         vectorizer: Any = None,
+        n_background: int | str = "auto",
+        encoder: Any = None,
+        seed_words: Any = None,
+        warm_start: bool = False,
         text: str | Sequence[str] = "text",
         id: str = "id",
         parent: str | None = "parent_id",
@@ -163,6 +165,10 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         self.n_components = n_components
         self.smoother = smoother
         self.vectorizer = vectorizer
+        self.n_background = n_background
+        self.encoder = encoder
+        self.seed_words = seed_words
+        self.warm_start = warm_start
         self.text = text
         self.id = id
         self.parent = parent
@@ -184,12 +190,14 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the vocabulary, the topics and the smoothing from the table `X`; `y` is ignored."""
-        self._fit(X, "fit")
+        self._fit(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """The same as `fit` then `transform`, but the texts are read only once."""
-        return np.asarray(self._fit(X, "fit_transform"))
+        conversation = self._fit(X)
+        with Workers(self.smoother_.n_jobs) as workers:
+            return self.smoother_.model_.transform(conversation, workers)
 
     def transform(self, X: Any, *, context: Any = None) -> np.ndarray:
         """One topic mix for each row of `X`, in order.
@@ -240,8 +248,8 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         halves = halve_leaves(self.schema_.texts(rows), whole.forest, sample_weight)
         pairs = zip(halves.kept, whole.texts or (), whole.forest.is_leaf, strict=True)
         texts = [kept if is_leaf else text for kept, text, is_leaf in pairs]
-        counts = _as_counts(self.vectorizer_.transform(texts))
-        hidden = weigh_rows(_as_counts(self.vectorizer_.transform(halves.hidden)), halves.weights)
+        counts = as_counts(self.vectorizer_.transform(texts))
+        hidden = weigh_rows(as_counts(self.vectorizer_.transform(halves.hidden)), halves.weights)
         messages = replace(whole, counts=counts, texts=texts, unmasked=whole.counts)
         model, is_scored = (
             self.smoother_.model_,
@@ -262,114 +270,8 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         """What replies borrow and what that gains, to print, display or tabulate."""
         check_is_fitted(self)
         summary = self.smoother_.summary()
-        return replace(summary, data=(*summary.data, *self.cleaner_.describe()))
-
-    def top_words(self, n: int = 10, rank: str = "probability") -> np.ndarray:
-        """Each topic's `n` best words. A frequent phrase is shown in the place of its words.
-
-        Parameters
-        ----------
-        n : int, default=10
-            How many.
-        rank : {"probability", "relevance", "frex"}, default="probability"
-            Relevance (Sievert and Shirley 2014, at 0.6) discounts words that are common in the
-            corpus. FREX (Bischof and Airoldi 2012, at 0.5) balances a word's rank by probability
-            with its rank by how exclusive it is to the topic.
-
-        Returns
-        -------
-        words : ndarray of shape (n_components, n)
-            The best first.
-        """
-        check_is_fitted(self)
-        check_scalar(n, "n", Integral, min_val=1)
-        topics = np.vstack([self.components_, self.background_])
-        scores = word_scores(topics, self.smoother_.model_.unigram, rank)[: len(self.components_)]
-        return top_terms(scores, self.vocabulary_, self.phrases_, n)
-
-    def rename_topics(self, names: Mapping[int | str, str] | Sequence[str]) -> Self:
-        """A new fitted model with these names, which its output columns take too.
-
-        Parameters
-        ----------
-        names : dict or list of str
-            By a topic's number or present name, as in ``{0: "guns"}``; or one for each topic.
-        """
-        check_is_fitted(self)
-        given, model = editing.new_names(names, self.topic_names_), copy(self)
-        model.topic_names_ = [given.get(k, name) for k, name in enumerate(self.topic_names_)]
-        model.renamed_ = sorted({*self.renamed_, *given})
-        return model
-
-    def merge_topics(self, groups: Sequence[Sequence[int | str]]) -> Self:
-        """A new fitted model in which each group of topics is one, with the sum of their shares.
-
-        Parameters
-        ----------
-        groups : list of lists
-            Topics' numbers or names, as in ``[[1, 4]]``. A merged topic takes the place of its
-            lowest member, and later topics move up.
-        """
-        check_is_fitted(self)
-        return self._regrouped(editing.merged_groups(groups, self.topic_names_))
-
-    def drop_topics(self, topics: Sequence[int | str]) -> Self:
-        """A new fitted model with these topics in the background, and the others' shares rescaled.
-
-        Parameters
-        ----------
-        topics : list
-            Their numbers or names. Later topics move up.
-        """
-        check_is_fitted(self)
-        return self._regrouped(editing.remaining_groups(topics, self.topic_names_))
-
-    def top_messages(self, X: Any, n: int = 3) -> Any:
-        """The `n` messages of `X` that best show each topic.
-
-        Messages are ranked by the topic's share times ``N / (N + 10)`` for their `N` distinct
-        words, since a very short reply owes its mix to its context. Repeating words counts against
-        a message, and reposts are left out.
-
-        Returns
-        -------
-        table
-            Of the same library as `X`, by topic and then best first: ``topic``, ``share``, and
-            the id and text columns of `X`. A pandas table keeps its index.
-        """
-        check_scalar(n, "n", Integral, min_val=1)
-        table = Rows(X)
-        messages = read_messages(self, table)
-        mixes = np.asarray(self.smoother_.transform(messages))
-        best = exemplars(mixes, messages.counts, n)
-        rows, topics = best.ravel(), np.repeat(np.arange(len(best)), best.shape[1])
-        shown = filter(table.has, [self.schema_.id, *self.schema_.text])
-        found = table.main.select(get_column(table.main, name, "text").name for name in shown)[rows]
-        added = [
-            nw.new_series(name, values, backend=found.implementation)
-            for name, values in [("topic", topics), ("share", mixes[rows, topics])]
-        ]
-        return found.with_columns(added).select("topic", "share", *found.columns).to_native()
-
-    def coherence(self, X: Any, n_words: int = 10) -> np.ndarray:
-        """Each topic's coherence in `X`: the mean NPMI over pairs of its `n_words` top words.
-
-        Normalised pointwise mutual information (Bouma 2009) is -1 for words that never share a
-        message, 0 for independent words, and 1 for words that always do.
-        """
-        check_scalar(n_words, "n_words", Integral, min_val=2)
-        counts = read_messages(self, Rows(X)).counts
-        return npmi(counts, largest(self.components_, n_words))
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The output's column names: ``threadtopicmodel0``, ``threadtopicmodel1`` and so on.
-
-        A topic that has been renamed gives its column that name.
-        """
-        check_is_fitted(self)
-        prefix = type(self).__name__.lower()
-        names = enumerate(self.topic_names_)
-        return np.array([x if k in self.renamed_ else f"{prefix}{k}" for k, x in names], object)
+        unknown = [guidance.describe_unknown(words)] if (words := self.unknown_seed_words_) else []
+        return replace(summary, data=(*summary.data, *self.cleaner_.describe(), *unknown))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those of the default parts can be set too, as ``vectorizer__min_df``."""
@@ -383,15 +285,12 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         fill_in_parts(self, params, vectorizer=ForumVectorizer, smoother=smoother)
         return super().set_params(**params)
 
-    def _fit(self, X: Any, method: str) -> Any:
-        rows = Rows(X)
-        design = PrevalenceDesign.learn(rows.main, self.prevalence)
-        words = {name: getattr(self, name) for name in ("language", "stop_words", "keep_words")}
-        vectorizer = parts.make_vectorizer(self.vectorizer, **words)
-        smoother = parts.make_smoother(self.smoother, self.n_components, bool(design.levels))
-        smoother.past_only = (
-            check_scalar(self.past_only, "past_only", (bool, np.bool_)) or smoother.past_only
-        )
+    def _fit(self, X: Any) -> Conversation:
+        """Returns the rows as the model reads them."""
+        rows, is_warm = Rows(X), self.warm_start and hasattr(self, "smoother_")
+        seed_words = guidance.check_seed_words(self.seed_words)
+        design = self.design_ if is_warm else PrevalenceDesign.learn(rows.main, self.prevalence)
+        smoother = parts.make_smoother(self, bool(design.levels))
         if not (text := as_names(self.text)):
             raise ValueError("text= must name at least one column.")
         columns = self.id, self.parent, self.thread, text, self.community
@@ -399,43 +298,53 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         cells = asked.texts(rows)
         schema, forest = asked.resolve(rows)
         schema.warn_of_empty_posts(rows, cells, forest)
-        cleaner = Cleaner(self.strip_quotes, self.copied_run, self.strip_boilerplate)
-        cleaner, cleaned = cleaner.fit(cells, forest, vectorizer)
-        messages = _gather(rows, schema, design, forest, cleaned, vectorizer)
-        if smoother.encoder is None:
-            messages = replace(messages, texts=None)
+        vectorizer, cleaner, cleaned = self._count_words(cells, forest, is_warm=is_warm)
+        messages = gather(rows, schema, design, forest, cleaned, vectorizer)
         vocabulary = np.asarray(vectorizer.get_feature_names_out(), dtype=object)
         phrases = learn_phrases(cleaned.texts, vocabulary.tolist())
         del cells, cleaned
-        shared = {name: value for name in _OVERRIDES if (value := getattr(self, name)) is not None}
-        if forest.n_threads == forest.n_rows:
-            if self.parent is not None and not smoother.alpha:
-                warn_user(_NO_LINKS.format(self.parent))
-            shared["contexts"] = parts.contexts_of_lone_messages(smoother)
-        smoother.set_params(vocabulary=vocabulary, **shared)
-        result = getattr(smoother, method)(messages)
+        if smoother.encoder is None:
+            messages = replace(messages, texts=None)
+        if is_warm:
+            smoother = parts.resumed(self.smoother_, smoother).set_params(vocabulary=vocabulary)
+            old_column = guidance.earlier_columns(vocabulary, self.vocabulary_)
+            conversation = update(smoother, messages, old_column)
+            names, renamed = dict(enumerate(self.topic_names_)), self.renamed_
+        else:
+            if forest.n_threads == forest.n_rows:
+                if self.parent is not None and not smoother.alpha:
+                    warn_user(_NO_LINKS.format(self.parent))
+                smoother.contexts = parts.contexts_of_lone_messages(smoother)
+            seeds, names, unknown = guidance.find_seeds(seed_words, vectorizer)
+            smoother.vocabulary, renamed = vocabulary, []
+            conversation = fit_messages(
+                smoother, messages, Guidance(seeds, self.encoder is not None)
+            )
+            self.unknown_seed_words_ = unknown
         # Nothing is stored until here, so a failure leaves the model as it was.
         self.vectorizer_, self.vocabulary_, self.phrases_ = vectorizer, vocabulary, phrases
-        adopt_smoother(self, smoother, {}, [])
+        adopt_smoother(self, smoother, names, renamed)
         self.schema_, self.cleaner_ = schema, cleaner
         self.design_, self.prevalence_names_ = design, design.names
         self.feature_names_in_ = np.array(rows.names, dtype=object)
         self.n_features_in_ = len(rows.names)
-        return result
+        return conversation
 
-    def _regrouped(self, groups: list[list[int]]) -> Self:
-        """A merged topic keeps a name that the user gave to a member, and else gets a new one."""
-        named = [[k for k in group if k in self.renamed_ or len(group) == 1] for group in groups]
-        names = {k: self.topic_names_[old[0]] for k, old in enumerate(named) if old}
-        renamed = [k for k, old in enumerate(named) if old and old[0] in self.renamed_]
-        model = copy(self)
-        adopt_smoother(model, regrouped(self.smoother_, groups), names, renamed)
-        return model
-
-    def __skthread_check__(self) -> None:
-        if hasattr(self, "smoother_"):
-            check_table(self.components_, "components_", *self.smoother_.components_.shape)
-            check_table(self.vocabulary_, "vocabulary_", self.components_.shape[1], dtype=object)
+    def _count_words(
+        self, cells: list[Any], forest: Forest, *, is_warm: bool
+    ) -> tuple[Any, Cleaner, Cleaned]:
+        settings = {name: getattr(self, name) for name in ("language", "stop_words", "keep_words")}
+        vectorizer = parts.make_vectorizer(self.vectorizer, **settings)
+        cleaner = Cleaner(self.strip_quotes, self.copied_run, self.strip_boilerplate)
+        if not (is_warm and isinstance(vectorizer, ForumVectorizer)):
+            return vectorizer, *cleaner.fit(cells, forest, vectorizer)
+        asked = vectorizer.keep_words
+        vectorizer.keep_words = [
+            *(asked or ()),
+            *guidance.lasting_words(self.vectorizer_, vectorizer),
+        ]
+        cleaner, cleaned = cleaner.fit(cells, forest, vectorizer)
+        return vectorizer.set_params(keep_words=asked), cleaner, cleaned
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -443,56 +352,3 @@ class ThreadTopicModel(Storable, TransformerMixin, BaseEstimator):
         tags.input_tags.categorical = True
         tags.input_tags.allow_nan = True
         return tags
-
-
-def adopt_smoother(
-    model: ThreadTopicModel,
-    smoother: ThreadSmoothingTransformer,
-    names: dict[int, str],
-    renamed: list[int],
-) -> None:
-    """Give `model` the topics of a fitted `smoother`, and names for those that have none."""
-    model.smoother_, model.renamed_ = smoother, renamed
-    model.components_, model.background_ = smoother.components_, smoother.background_
-    words = smoother.model_.unigram, model.vocabulary_, model.phrases_
-    model.topic_names_ = name_topics(model.components_, *words, names)
-
-
-def schema_of(model: Any) -> Schema:
-    """The schema of `fit`, with any thread column that has been named since."""
-    check_is_fitted(model)
-    return model.schema_ if model.thread is None else replace(model.schema_, thread=model.thread)
-
-
-def read_messages(model: ThreadTopicModel, rows: Rows) -> Messages:
-    """The rows as a fitted `model` reads them, which its `smoother_` takes in place of counts."""
-    schema = schema_of(model)
-    cells, forest = schema.texts(rows), schema.forest(rows)
-    cleaned = model.cleaner_.apply(cells, forest, model.vectorizer_)
-    return _gather(rows, schema, model.design_, forest, cleaned, model.vectorizer_)
-
-
-def _gather(
-    rows: Rows,
-    schema: Schema,
-    design: PrevalenceDesign,
-    forest: Forest,
-    cleaned: Cleaned,
-    vectorizer: Any,
-) -> Messages:
-    covariates = {}
-    if design.levels:
-        covariates["prevalence"] = np.vstack([design.encode(part) for part in rows.parts])
-    return Messages(
-        _as_counts(cleaned.counts),
-        forest,
-        schema.communities(rows),
-        schema.times(rows),
-        covariates=covariates,
-        texts=cleaned.texts,
-        redact=partial(without_words, vectorizer=vectorizer),
-    )
-
-
-def _as_counts(table: Any) -> sp.csr_array:
-    return sp.csr_array(table, dtype=np.float64).sorted_indices()

@@ -1,8 +1,10 @@
 """The unfitted vectorizer and smoother that a `ThreadTopicModel`'s parameters ask for."""
 
+from copy import copy
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_scalar
 
@@ -13,6 +15,8 @@ from skthread._transformer import ThreadSmoothingTransformer
 from skthread.text import ForumVectorizer
 
 _DEFAULT_N_COMPONENTS = 20
+_OVERRIDES = ("encoder", "n_refit", "n_jobs", "random_state", "verbose")
+_FIXED_WHEN_WARM = ("estimator__n_components", "n_background", "past_only", "switch", "refine")
 
 
 def make_vectorizer(vectorizer: Any, **settings: Any) -> Any:
@@ -48,7 +52,34 @@ def default_base(n_components: int | None, has_prevalence: bool) -> Any:
     return (StructuralTopicModel if has_prevalence else GibbsLDA)(n_topics)
 
 
-def make_smoother(smoother: Any, n_components: int | None, has_prevalence: bool) -> Any:
+def make_smoother(model: Any, has_prevalence: bool) -> ThreadSmoothingTransformer:
+    """That of the table `model`, whose own settings win wherever they are set."""
+    smoother = _sized(model.smoother, model.n_components, has_prevalence)
+    given = {name: value for name in _OVERRIDES if (value := getattr(model, name)) is not None}
+    if check_scalar(model.past_only, "past_only", (bool, np.bool_)):
+        given["past_only"] = True
+    if model.n_background != "auto" or not smoother.n_background:
+        given["n_background"] = model.n_background
+    return smoother.set_params(**given)
+
+
+def resumed(
+    fitted: ThreadSmoothingTransformer, asked: ThreadSmoothingTransformer
+) -> ThreadSmoothingTransformer:
+    """A copy of `fitted` to start from, if the parameters still ask for a model like it."""
+    before, now = fitted.get_params(), asked.get_params()
+    for name in _FIXED_WHEN_WARM:
+        if before.get(name) != now.get(name):
+            raise ValueError(
+                f"{name.removeprefix('estimator__')} was {before.get(name)!r} in the last fit, and "
+                f"a warm start cannot make it {now.get(name)!r}. Set warm_start=False."
+            )
+    return copy(fitted).set_params(**{name: now[name] for name in ("n_jobs", "random_state")})
+
+
+def _sized(
+    smoother: Any, n_components: int | None, has_prevalence: bool
+) -> ThreadSmoothingTransformer:
     if smoother is None:
         smoother = default_smoother(has_prevalence)
     elif not isinstance(smoother, ThreadSmoothingTransformer):

@@ -1,5 +1,6 @@
 """The transformer's fitted attributes, which are views of its model and its report."""
 
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -7,6 +8,8 @@ from sklearn.base import BaseEstimator
 
 from skthread._calibration.holdout import Sample
 from skthread._calibration.results import Effect, Replicate
+from skthread._messages import Messages
+from skthread._runtime import Workers
 from skthread._summary.report import Interval, Report, Values
 from skthread._transformer.model import FittedModel
 
@@ -60,6 +63,8 @@ class FittedAttributes:
     moved_share_ = _Reported[float]()
     moved_edge_effect_ = _Reported[Effect]()
     op_effect_ = _Reported[Effect]()
+    encoder_weight_ = _Reported[float]()
+    encoder_effect_ = _Reported[Effect]()
     draws_ = _Reported[dict[str, np.ndarray]]()
     replicates_ = _Reported[list[Replicate]]()
     sample_ = _Reported[Sample | None]()
@@ -69,3 +74,21 @@ class FittedAttributes:
     def estimator_(self) -> BaseEstimator:
         """The fitted base."""
         return self.model_.base.estimator
+
+
+def keep(fitted: FittedAttributes, model: FittedModel, report: Report) -> None:
+    """Make `model` and `report` those of a transformer."""
+    fitted.model_ = model
+    fitted.components_, fitted.background_ = model.components()
+    n_topics, n_background = len(fitted.components_), len(fitted.background_)
+    setup = replace(report.setup, n_topics=n_topics, n_background=n_background)
+    fitted.report_ = replace(report, setup=setup)
+
+
+def keep_inherit_weights(fitted: FittedAttributes, messages: Messages, workers: Workers) -> None:
+    """Those of the training `messages`, if there is a switch."""
+    if fitted.model_.blind_weights.formula.switch:
+        fitted.inherit_weights_ = weights = fitted.model_.inherit_proba(messages, workers)
+        known = weights[~np.isnan(weights)]
+        fitted.inherit_rate_ = float(known.mean()) if len(known) else np.nan
+        fitted.report_ = replace(fitted.report_, inherit_rate=fitted.inherit_rate_)

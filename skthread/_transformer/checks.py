@@ -15,6 +15,7 @@ from skthread._smoothing.relations import RELATIONS
 
 MAX_BOOTSTRAP = 100_000
 MAX_REPEATS = 1_000
+MAX_BACKGROUND = 100
 _FIXED_RANGES = {"decay": (1e-6, 1.0), "rho": (0.0, 1.0), "concentration": (1e-6, 1e12)}
 
 NO_PARENTS = (
@@ -50,6 +51,12 @@ def check_parameters(model: Any) -> Formula:
         check_number(getattr(model, name), name, 0, 1, closed="neither")
     for name in ("switch", "refine", "past_only"):
         check_scalar(getattr(model, name), name, (bool, np.bool_))
+    if model.n_background != "auto":
+        check_integers(model, n_background=(0, MAX_BACKGROUND))
+        if model.n_background and not model.refine:
+            raise ValueError(
+                "Background topics come from refinement. Set refine=True, or n_background=0."
+            )
     contexts = _check_contexts(model.contexts)
     _check_base(model.estimator, needs_masked_fit=bool(contexts) and model.alpha is None)
     if any(RELATIONS[name].needs_encoder for name in contexts) and model.encoder is None:

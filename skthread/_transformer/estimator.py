@@ -1,7 +1,6 @@
 """`ThreadSmoothingTransformer`."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -20,28 +19,22 @@ from skthread._bases.completion import hide_half
 from skthread._bases.counts import check_counts
 from skthread._bases.gibbs import GibbsLDA
 from skthread._bases.reading import as_mixes
-from skthread._calibration.holdout import HoldoutSettings
-from skthread._calibration.results import Findings
 from skthread._forest import Forest, resolve_forest
 from skthread._forest.labels import Labels
 from skthread._forest.times import read_times
 from skthread._messages import Messages
 from skthread._runtime import Workers
-from skthread._runtime.estimators import all_or_nothing, fill_in_parts, make_rng, warn_user
-from skthread._smoothing.conversation import Conversation, Neighbourhood
+from skthread._runtime.estimators import all_or_nothing, fill_in_parts, warn_user
+from skthread._smoothing.conversation import Conversation
 from skthread._smoothing.formula import Formula
-from skthread._smoothing.relations import RELATIONS
-from skthread._smoothing.weights import Weights
 from skthread._storage import Storable, check_table, stored
-from skthread._summary.cautions import cautions_of
 from skthread._summary.narrative import summarise
-from skthread._summary.report import Report, Setup
 from skthread._summary.summary import Summary
 from skthread._transformer import checks
 from skthread._transformer.attributes import FittedAttributes
 from skthread._transformer.base import Base
-from skthread._transformer.job import Job, Outcome
-from skthread._transformer.reading import Reading, orphan_share
+from skthread._transformer.job import Guidance
+from skthread._transformer.planning import fit_afresh
 
 _LINKS = {"parents": True, "communities": True, "times": True}
 
@@ -74,6 +67,10 @@ class ThreadSmoothingTransformer(
         Whether each reply's own words decide if it borrows.
     refine : bool, default=False
         Whether to estimate the topics and each message's own mix again, with the tree as a prior.
+    n_background : int or "auto", default=0
+        With `refine`, further topics for the words of no subject, up to 100. They get no column,
+        and the output is each subject's share among the subjects. "auto" takes four if the base
+        leaves much of the threads' words unexplained, and else none.
     past_only : bool, default=False
         Whether a message's mix may depend only on the messages before it: by `times`, or its
         ancestors if there are none. The calibration follows the same rule.
@@ -154,6 +151,8 @@ class ThreadSmoothingTransformer(
         The share of test tokens whose parent a shuffle moved, and the edge effect among them.
     op_effect_ : Effect
         The gain of the original post over another comment in its place.
+    encoder_weight_, encoder_effect_ : float, Effect
+        The weight of the table model's `encoder`, and the held-out gain that it adds.
     draws_ : dict of ndarray
         The bootstrap draws of the shared parameters and of the main effects. "alpha" has a
         column for each context.
@@ -191,6 +190,7 @@ class ThreadSmoothingTransformer(
         contexts: Sequence[str] = ("parent", "thread", "corpus"),
         switch: bool = False,
         refine: bool = False,
+        n_background: int | str = 0,
         past_only: bool = False,
         alpha: Mapping[str, float] | None = None,
         encoder: Any = None,
@@ -211,6 +211,7 @@ class ThreadSmoothingTransformer(
         self.contexts = contexts
         self.switch = switch
         self.refine = refine
+        self.n_background = n_background
         self.past_only = past_only
         self.alpha = alpha
         self.encoder = encoder
@@ -441,7 +442,13 @@ class ThreadSmoothingTransformer(
         return messages
 
     def _fit(
-        self, X: Any, parents: Any, communities: Any, times: Any, params: dict[str, Any]
+        self,
+        X: Any,
+        parents: Any,
+        communities: Any,
+        times: Any,
+        params: dict[str, Any],
+        guidance: Guidance | None = None,
     ) -> Conversation:
         formula = checks.check_parameters(self)
         messages = self._gather(X, parents, communities, times, fitting=True)
@@ -449,62 +456,12 @@ class ThreadSmoothingTransformer(
         if self._lacked_parents:
             warn_user(checks.NO_PARENTS)
             formula = Formula(())
-        is_fixed = self.alpha is not None or not formula.contexts
-        fixed = Weights(formula, checks.check_alpha(self.alpha, formula)) if is_fixed else None
-        relations = [RELATIONS[name] for name in formula.contexts]
-        is_semantic = any(relation.needs_encoder for relation in relations)
-        reading = Reading(
-            communities=[*messages.communities.values]
-            if messages.communities and not fixed
-            else [],
-            past_only=bool(self.past_only),
-            has_times=messages.times is not None,
-            encoder=self.encoder if is_semantic else None,
-            words=checks.check_vocabulary(self) if is_semantic else None,
-            reads_texts=is_semantic and messages.texts is not None,
-        )
         fit_params, covariates = self._route("fit", messages.covariates | params)
-        messages = reading.prepare(replace(messages, covariates=covariates), self.verbose)
-        shares = self.holdout_share, self.validation_share
-        job = Job(
-            messages=messages,
-            reading=replace(reading, orphan_share=orphan_share(messages.forest)),
-            base=Base(self._template(), fit_params, self.verbose),
-            formula=formula,
-            fixed=fixed,
-            refine=bool(self.refine and formula.contexts),
-            neighbourhood=Neighbourhood(self.n_neighbors, self.semantic_min_tokens)
-            if is_semantic
-            else None,
-            holdout=HoldoutSettings(*shares, self.min_tokens, any(r.relatives for r in relations)),
-            n_placebo=self.n_placebo,
-            n_bootstrap=self.n_bootstrap,
-            n_refit=self.n_refit,
-            n_jobs=self.n_jobs,
+        base, messages = (
+            Base(self._template(), fit_params, self.verbose),
+            replace(messages, covariates=covariates),
         )
-        outcome = job.run(make_rng(self.random_state))
-        self._keep(outcome, messages)
-        return outcome.conversation
-
-    def _keep(self, outcome: Outcome, messages: Messages) -> None:
-        self.model_ = model = outcome.model
-        self.components_, self.background_ = model.components()
-        blind, base = model.blind_weights, type(self.estimator_).__name__
-        options = blind.formula, bool(model.refined), self.n_placebo, messages.past_only
-        setup, findings = (
-            Setup(base, len(self.components_), *options),
-            Findings(outcome.calibrations),
-        )
-        self.report_ = Report.of(setup, messages, blind, model.output.weights, findings)
-        if blind.formula.switch:
-            with Workers(self.n_jobs) as workers:
-                self.inherit_weights_ = model.inherit_proba(messages, workers)
-            known = self.inherit_weights_[~np.isnan(self.inherit_weights_)]
-            self.inherit_rate_ = float(known.mean()) if len(known) else np.nan
-            self.report_ = replace(self.report_, inherit_rate=self.inherit_rate_)
-        for caution in cautions_of(self.report_):
-            if caution.alarm:
-                warn_user(caution.text, caution.alarm)
+        return fit_afresh(self, messages, formula, base, guidance or Guidance())
 
     def _read(
         self,
@@ -545,15 +502,11 @@ class ThreadSmoothingTransformer(
         return tags
 
 
-def regrouped(
-    fitted: ThreadSmoothingTransformer, groups: list[list[int]]
-) -> ThreadSmoothingTransformer:
-    """A copy with one column for each group of topics, and the others in the background."""
-    new = copy(fitted)
-    new.model_ = fitted.model_.regrouped(groups)
-    new.components_, new.background_ = new.model_.components()
-    new.report_ = replace(new.report_, setup=replace(new.report_.setup, n_topics=len(groups)))
-    return new
+def fit_messages(
+    model: ThreadSmoothingTransformer, messages: Messages, guidance: Guidance
+) -> Conversation:
+    """Fit on the messages of a table, and return them as the model reads them."""
+    return model._fit(messages, None, None, None, {}, guidance)
 
 
 def _has_links(X: Any, parents: Any) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -15,10 +15,12 @@ from skthread._calibration.bootstrap import Resampler
 from skthread._calibration.choice import Chooser
 from skthread._calibration.experiment import Calibration, calibrate
 from skthread._calibration.holdout import Holdout, HoldoutSettings, hold_out
+from skthread._calibration.witness import Encoded
 from skthread._messages import Messages
-from skthread._refinement.refinement import Refinement
-from skthread._refinement.refiner import POLISH_SWEEPS, SEARCH_SWEEPS, Refiner
+from skthread._refinement.refiner import Refined, Refiner
+from skthread._refinement.seeds import Seeds
 from skthread._runtime import Workers, count_cores, run_tasks
+from skthread._semantic.witness import Witness, tell_topics_apart
 from skthread._smoothing.conversation import Conversation, Corpus, Neighbourhood
 from skthread._smoothing.formula import Formula
 from skthread._smoothing.weights import Weights
@@ -27,20 +29,29 @@ from skthread._transformer.model import FittedModel, SmoothedTopics
 from skthread._transformer.reading import Reading
 
 
+@dataclass(frozen=True)
+class Guidance:
+    """What only a table can add to a fit: seed words, and sentences for an encoder to judge."""
+
+    seeds: Seeds = field(default_factory=Seeds)
+    has_witness: bool = False
+
+
 class _Run(NamedTuple):
     """A base that never saw the links, the refined topics if any, and the calibration if any."""
 
     base: FittedBase
-    refinement: Refinement | None
+    refinement: Refined | None
     calibration: Calibration | None
+    witness: Witness | None = None
 
 
 class Outcome(NamedTuple):
-    """The model, its calibrations, and the training messages as it reads them."""
+    """The model, the training messages as it reads them, and its calibrations."""
 
     model: FittedModel
-    calibrations: list[Calibration]
     conversation: Conversation
+    calibrations: list[Calibration]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +64,8 @@ class Job:
     formula: Formula
     fixed: Weights | None
     refine: bool
+    n_background: int | str
+    guidance: Guidance
     neighbourhood: Neighbourhood | None
     holdout: HoldoutSettings
     n_placebo: int
@@ -83,57 +96,46 @@ class Job:
         on_threads = self.base.releases_gil or self.messages.embedder is not None
         runs = run_tasks(tasks, self.n_jobs, prefer="threads" if on_threads else None)
         del tasks, first
-        base, refinement, _ = runs[0]
+        base, refinement, _, witness = runs[0]
+        calibrations = [run.calibration for run in runs if run.calibration]
+        refined = columns = None
         if refinement is not None:
-            with self._refiner(final_rng, cores, "Refining", POLISH_SWEEPS) as refiner:
+            with self._refiner(final_rng, cores, "Refining") as refiner:
                 messages = base.with_expected(self._trimmed, refiner.workers)
-                refinement = refiner.polish(messages, refinement)
-        with Workers(self.n_jobs) as workers:
-            calibrations = [run.calibration for run in runs if run.calibration]
-            return self._assemble(base, refinement, calibrations, workers)
-
-    def _assemble(
-        self,
-        base: FittedBase,
-        refinement: Refinement | None,
-        calibrations: list[Calibration],
-        workers: Workers,
-    ) -> Outcome:
-        def read(source: FittedBase | Refinement, messages: Messages) -> Conversation:
-            fit = source.read(messages, workers)
-            return Conversation(
-                messages, fit, Corpus.of(self._trimmed, fit.mixes, self.neighbourhood)
-            )
-
-        weights = self.fixed or calibrations[0].blind.weights
-        refined = corpus = None
-        if refinement is None or self.formula.switch:
-            conversation = read(base, self.messages)
-            corpus = conversation.corpus
-        if refinement is not None:
-            conversation = read(refinement, base.with_expected(self.messages, workers))
+                final = refiner.polish(messages, refinement.mean).model
             applied = self.fixed or calibrations[0].applied.weights
-            refined = SmoothedTopics(refinement, applied, conversation.corpus)
-        totals = self._trimmed.counts.sum(axis=0)
-        unigram = totals / max(totals.sum(), 1e-12)
+            refined = SmoothedTopics(final, applied, Corpus(np.empty((0, 0)), None))
+            if n_background := final.sampled.priors.n_background:
+                columns = np.append(np.arange(len(base.topics)), np.full(n_background, -1))
+        weights = self.fixed or calibrations[0].blind.weights
         model = FittedModel(
-            self.reading, base, weights, corpus, refined, unigram, self.neighbourhood
+            self.reading,
+            base,
+            weights,
+            None,
+            refined,
+            np.empty(0),
+            self.neighbourhood,
+            columns,
+            witness,
         )
-        return Outcome(model, calibrations, conversation)
+        with Workers(self.n_jobs) as workers:
+            return Outcome(*model.with_corpus(self.messages, self._trimmed, workers), calibrations)
 
     def _fit_whole(self, rng: np.random.Generator, *, n_jobs: int) -> _Run:
         base = self.base.fit(self._trimmed.counts, rng, n_jobs)
         if not self.refine:
             return _Run(base, None, None)
-        with self._refiner(rng, n_jobs, "Searching", SEARCH_SWEEPS) as refiner:
+        with self._refiner(rng, n_jobs, "Searching") as refiner:
             start = base.read(self._trimmed, refiner.workers)
-            return _Run(base, refiner.search(self._trimmed, start), None)
+            return _Run(base, refiner.search(self._trimmed, start, self.n_background, None), None)
 
     def _calibrate(self, rng: np.random.Generator, holdout: Holdout | None, *, n_jobs: int) -> _Run:
-        """Nothing here reads the whole counts once the words are hidden."""
+        """Nothing here reads the whole counts or texts once the words are hidden."""
         is_refit = holdout is None
         holdout = holdout or hold_out(self._trimmed, self.holdout, rng)
         base_rng, arm_rng, refining_rng = rng.spawn(3)
+        encoded = Encoded.of(holdout) if self.guidance.has_witness and not is_refit else None
         base = self.base.fit(holdout.kept.counts, base_rng, n_jobs, reseed=is_refit)
         resampler = Resampler.draw(holdout, self.n_bootstrap, arm_rng)
 
@@ -143,22 +145,32 @@ class Job:
 
         with Workers(n_jobs) as workers:
             blind = base.read(holdout.kept, workers)
-        rough = refined = None
-        if self.refine:
-            with self._refiner(refining_rng, n_jobs, "Searching", SEARCH_SWEEPS) as refiner:
-                kept = base.with_expected(holdout.kept, refiner.workers)
-                rough = refiner.search(kept, blind)
-                refined = chooser(rough.read(kept, refiner.workers))
-        settings = self.formula, self.n_placebo, arm_rng
-        run = calibrate(
-            chooser(blind), refined, *settings, n_jobs=n_jobs, verbose=self.base.verbose
-        )
-        return _Run(base, rough, run)
+            unrefined, rough, refined, witness = chooser(blind), None, None, None
+            if encoded and not tell_topics_apart(
+                encoded.vectors, blind.mixes, holdout.kept.lengths
+            ):
+                encoded = None
+            if self.refine:
+                kept, vectors = (
+                    base.with_expected(holdout.kept, workers),
+                    encoded.vectors if encoded else None,
+                )
+                with self._refiner(refining_rng, n_jobs, "Searching") as refiner:
+                    rough = refiner.search(kept, blind, self.n_background, vectors)
+                refined = chooser(rough.model.read(kept, workers))
+            settings = self.formula, self.n_placebo, arm_rng
+            run = calibrate(unrefined, refined, *settings, n_jobs=n_jobs, verbose=self.base.verbose)
+            if encoded:
+                output = (refined or unrefined).conversation
+                mixes = run.applied.weights.smooth(output, workers)
+                witness, gain = encoded.calibrate(
+                    mixes, output.fit.topics, len(base.topics), resampler
+                )
+                run = replace(run, effects=run.effects | {"encoder_effect": gain})
+        return _Run(base, rough, run, witness)
 
     @contextmanager
-    def _refiner(
-        self, rng: np.random.Generator, n_jobs: int, title: str, n_sweeps: int
-    ) -> Iterator[Refiner]:
-        bar = tqdm(total=n_sweeps, desc=title, unit="sweep", disable=not self.base.verbose)
+    def _refiner(self, rng: np.random.Generator, n_jobs: int, title: str) -> Iterator[Refiner]:
+        bar = tqdm(desc=title, unit="sweep", disable=not self.base.verbose)
         with Workers(n_jobs) as workers, bar:
-            yield Refiner(rng, workers, bar.update)
+            yield Refiner(rng, workers, bar.update, self.guidance.seeds)

@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import xlogy
+from sklearn.preprocessing import normalize
 
 from skthread._bases.completion import token_probabilities
 from skthread._bases.reading import TopicFit
 from skthread._messages import Messages
 from skthread._refinement.refinement import Refinement
 from skthread._runtime import Workers
+from skthread._semantic.witness import Witness
 from skthread._smoothing.conversation import Conversation, Corpus, Neighbourhood
 from skthread._smoothing.weights import Weights
 from skthread._storage import check_table, stored
@@ -55,6 +57,7 @@ class FittedModel:
     unigram: np.ndarray
     neighbourhood: Neighbourhood | None
     columns: np.ndarray | None = None
+    witness: Witness | None = None
 
     @property
     def blind(self) -> SmoothedTopics:
@@ -90,6 +93,34 @@ class FittedModel:
         weights = self.membership * (self.shares[:, None] + 1e-12)
         return (weights / weights.sum(axis=0)).T @ self.topics, self.topics[self.columns < 0]
 
+    def with_corpus(
+        self, messages: Messages, trimmed: Messages, workers: Workers
+    ) -> tuple[Self, Conversation]:
+        """With what it keeps of its training `messages`, and those as it reads them.
+
+        `trimmed` is the same with the outliers cut down.
+        """
+
+        def read(source: FittedBase | Refinement, given: Messages) -> Conversation:
+            fit = source.read(given, workers)
+            return Conversation(given, fit, Corpus.of(trimmed, fit.mixes, self.neighbourhood))
+
+        totals = trimmed.counts.sum(axis=0)
+        model = replace(self, unigram=totals / max(totals.sum(), 1e-12))
+        if self.refined is None or self.blind_weights.formula.switch:
+            conversation = read(self.base, messages)
+            model = replace(model, blind_corpus=conversation.corpus)
+        if self.refined is not None:
+            conversation = read(self.refined.source, self.base.with_expected(messages, workers))
+            model = replace(model, refined=replace(self.refined, corpus=conversation.corpus))
+        if self.witness is not None:
+            mixes = model.output.weights.smooth(conversation, workers)
+            shares = normalize(mixes[:, : len(self.witness.centres)], "l1")
+            read_by = conversation.messages
+            witness = self.witness.relocated(read_by.vectors, shares, trimmed.lengths, read_by.kin)
+            model = replace(model, witness=witness)
+        return model, conversation
+
     def regrouped(self, groups: list[list[int]]) -> Self:
         """With one column for each group of its columns, and the others in the background."""
         columns = np.full(len(self.topics), -1)
@@ -105,7 +136,7 @@ class FittedModel:
 
     def transform(self, conversation: Conversation, workers: Workers) -> np.ndarray:
         """Each column's share of the subjects in the smoothed mixes of what `read` gave."""
-        mixes = self.output.weights.smooth(conversation, workers)
+        mixes = self._all_mixes(conversation, workers)
         if self.columns is None:
             return mixes
         subjects = mixes @ self.membership
@@ -137,7 +168,7 @@ class FittedModel:
         Both models predict among the marked `words`. Only those that `fit` saw are scored.
         """
         conversation, words = self.read(kept, workers), np.broadcast_to(words, self.unigram.shape)
-        mixes, rows = self.output.weights.smooth(conversation, workers), np.arange(hidden.shape[0])
+        mixes, rows = self._all_mixes(conversation, workers), np.arange(hidden.shape[0])
         if not (is_scored := (words & (self.unigram > 0))[hidden.indices]).any():
             return 0.0, 0.0
         masses = mixes @ (conversation.fit.topics @ words) / self.unigram[words].sum()
@@ -145,6 +176,13 @@ class FittedModel:
         probabilities /= np.repeat(masses, np.diff(hidden.indptr))
         ratios = probabilities[is_scored] / self.unigram[hidden.indices[is_scored]]
         return float(xlogy(hidden.data[is_scored], ratios).sum()), float(hidden.data @ is_scored)
+
+    def _all_mixes(self, conversation: Conversation, workers: Workers) -> np.ndarray:
+        mixes, messages = self.output.weights.smooth(conversation, workers), conversation.messages
+        if self.witness is None:
+            return mixes
+        evidence = self.witness.evidence(messages.vectors, messages.lengths, messages.kin)
+        return self.witness.reweigh(mixes, evidence)
 
     def __skthread_check__(self) -> None:
         n_groups, n_words = len(self.reading.communities) + 1, len(self.unigram)

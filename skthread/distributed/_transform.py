@@ -13,8 +13,8 @@ from skthread._features import ThreadFeatures
 from skthread._forest.columns import read_ids
 from skthread._table import ThreadTopicModel
 from skthread._table.columns import has_column
-from skthread._table.model import schema_of
 from skthread._table.schema import Schema
+from skthread._table.state import schema_of
 from skthread.distributed._columns import Links, empty_table, find_column, thread_labels
 
 # Columns added for the shuffle.

@@ -11,7 +11,7 @@ import numpy as np
 from skthread._forest.labels import Labels
 from skthread._table import ThreadTopicModel
 from skthread._table.columns import Rows
-from skthread._table.model import read_messages
+from skthread._table.state import read_messages
 from skthread.inspection._unmixing import Readings, precision
 
 WEIGHTS = ("precision", "message", "word", "thread")

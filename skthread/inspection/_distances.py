@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from skthread._table.columns import Rows, get_column
-from skthread._table.model import read_messages
+from skthread._table.state import read_messages
 from skthread.inspection._intervals import ratio
 from skthread.inspection._tables import locate
 from skthread.inspection._unmixing import precision

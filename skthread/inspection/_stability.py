@@ -14,8 +14,8 @@ from skthread._runtime.estimators import make_rng
 from skthread._summary.cautions import SmallSampleWarning
 from skthread._table import ThreadTopicModel
 from skthread._table.columns import Rows
-from skthread._table.model import schema_of
 from skthread._table.schema import Schema
+from skthread._table.state import schema_of
 from skthread._table.topics import largest
 from skthread.inspection._tables import locate, table_like, topic_columns
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from skthread._table.columns import Rows
-from skthread._table.model import read_messages
+from skthread._table.state import read_messages
 from skthread._table.topics import exemplars, largest, npmi
 from skthread.inspection._intervals import ratio
 from skthread.inspection._tables import locate, table_like, topic_columns

@@ -6,7 +6,7 @@ import numpy as np
 
 from skthread._forest import Forest
 from skthread._table.columns import Rows
-from skthread._table.model import read_messages
+from skthread._table.state import read_messages
 from skthread.inspection._intervals import Estimates, check_level, degrees_of_freedom, ratio, sum_by
 from skthread.inspection._tables import locate, table_like, topic_columns
 from skthread.inspection._unmixing import Readings, precision, word_scores

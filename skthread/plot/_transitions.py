@@ -97,7 +97,9 @@ class TopicTransitionsDisplay(Display):
                 x, y, "o", color=colour, markerfacecolor=fill, markersize=4, markeredgewidth=0.8
             )
         ax.set_yticks(range(n_topics), _labels(found), **LITERAL)
-        ax.set_xticks(range(n_topics), map(str, found.topics), rotation=90 * (max(found.topics) > 99))
+        ax.set_xticks(
+            range(n_topics), map(str, found.topics), rotation=90 * (max(found.topics) > 99)
+        )
         ax.set(xlabel="Topic of the reply", ylabel="Topic of the parent")
         ax.tick_params(length=0, labelsize=8.5 if n_topics <= 20 else 7)
         extend = "both" if sizes.max() > most else "neither"

@@ -17,6 +17,7 @@ _LEAST_MESSAGES = 5
 _LEAST_SHARE = 0.15  # of its words' uses, as a geometric mean
 _FALSE_ALARMS = 1e-3
 _LONGEST_TERM = 5
+_FIRST_SHARE = 0.8  # so a phrase stands for a word only if it holds a fifth of the word's uses
 
 # Each pair of Chinese characters, each word, and each mark that parts two words.
 _TOKEN = re.compile(
@@ -97,7 +98,7 @@ def _chain(column: int, phrases: Phrases, usable: list[int], shown: set[int]) ->
     "a b" and "b c" join only if together they hold more than all the uses of "b", which proves
     that "a b c" occurs.
     """
-    chain, left_share, right_share = [column], 1.0, 1.0
+    chain, left_share, right_share = [column], _FIRST_SHARE, _FIRST_SHARE
     while len(chain) < _LONGEST_TERM:
         for i in usable:
             first, second = int(phrases.first[i]), int(phrases.second[i])

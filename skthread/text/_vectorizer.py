@@ -131,7 +131,7 @@ class ForumVectorizer(Storable, TransformerMixin, BaseEstimator, auto_wrap_outpu
                 f"and rare words are dropped. Check that they hold text, or set "
                 f"language=None{lower}."
             )
-        self.languages_, self._homographs = languages, homographs
+        self.languages_, self.homographs_ = languages, homographs
         self.stop_words_ = sorted(words[i] for i in np.flatnonzero(is_stop).tolist())
         self.vocabulary_ = {words[i]: column for column, i in enumerate(columns)}
         return counts[:, columns].sorted_indices()
@@ -141,8 +141,8 @@ class ForumVectorizer(Storable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         check_is_fitted(self)
         reading = self._read(raw_documents)
         words, counts = reading.words, reading.in_messages()
-        if self._homographs is not None:
-            counts = self._homographs.apply(words, counts)
+        if self.homographs_ is not None:
+            counts = self.homographs_.apply(words, counts)
         column = np.fromiter(map(self.vocabulary_.get, words, repeat(-1)), np.int32, len(words))
         known = counts[:, column >= 0]
         cells = known.data, column[column >= 0][known.indices], known.indptr

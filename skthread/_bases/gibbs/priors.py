@@ -23,6 +23,7 @@ class Priors:
     topic: np.ndarray
     word: float
     context: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    n_background: int = 0  # the last topics, whose pseudo-counts are never learned
 
 
 class RowPrior:

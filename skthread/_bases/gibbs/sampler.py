@@ -76,7 +76,8 @@ class _Shard:
 class Sampler:
     """One Markov chain. It starts from the given mixes and topics, or else at random.
 
-    `learned` names the fields of `priors` that `burn_in` updates.
+    `learned` names the fields of `priors` that `burn_in` updates. `anchor` holds counts by word
+    and topic that no token owns: they steer every draw, and are part of the result.
     """
 
     def __init__(
@@ -86,6 +87,7 @@ class Sampler:
         *,
         learned: tuple[str, ...] = (),
         start: TopicFit | None = None,
+        anchor: np.ndarray | float = 0.0,
         rng: np.random.Generator,
         workers: Workers,
         on_sweeps: Callable[[int], object] = lambda n_sweeps: None,
@@ -102,6 +104,7 @@ class Sampler:
         ranges = documents.split(_count_shards(documents.counts))
         self._shards = workers.map(build, list(zip(ranges, rng.spawn(len(ranges)), strict=True)))
         self._word_counts = padded_zeros(documents.counts.shape[1], len(priors.topic))
+        self._word_counts[:, : len(priors.topic)] = anchor
         self._merge()
 
     def anneal(self, n_sweeps: int) -> None:
@@ -162,6 +165,8 @@ class Sampler:
             )
             weights = step(np.append(priors.topic, priors.context), np.sum(evidence, axis=0))
             topic, context = np.split(weights, [len(priors.topic)])
+            n_subjects = len(topic) - priors.n_background
+            topic[n_subjects:] = priors.topic[n_subjects:]
             self.priors = replace(priors, topic=topic, context=context)
         if "word" in self._learned:
             word = step(priors.word, word_evidence(self._word_counts, priors.word))

@@ -1,0 +1,64 @@
+"""Pools: runs of neighbouring messages in one thread, and what they say of the corpus."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from skthread._bases.reading import TopicFit
+from skthread._refinement.tree_prior import ThreadedDocuments
+
+_POOL_TOKENS = 400
+_SAMPLED_POOL_TOKENS = 3000
+
+
+def members(groups: np.ndarray, n_groups: int | None = None) -> sp.csr_array:
+    """Groups by items: 1 where the item is in the group."""
+    n_items = len(groups)
+    shape = (n_groups or groups.max() + 1, n_items)
+    ones = np.ones(n_items, np.float32)
+    return sp.csc_array((ones, groups, np.arange(n_items + 1)), shape).tocsr()
+
+
+def assign_pools(documents: ThreadedDocuments, max_tokens: float = _POOL_TOKENS) -> np.ndarray:
+    """A number for each message. A longer thread is cut into about equal pieces."""
+    before = np.cumsum(documents.lengths) - documents.lengths
+    in_thread = before - before[documents.thread_starts[documents.thread]]
+    total = np.maximum(np.bincount(documents.thread, documents.lengths), 1)[documents.thread]
+    piece = np.floor(in_thread / total * np.ceil(total / max_tokens))
+    return np.append(0, np.cumsum((np.diff(piece) != 0) | (np.diff(documents.thread) != 0)))
+
+
+def sample_pools(
+    documents: ThreadedDocuments, n_tokens: int, rng: np.random.Generator
+) -> tuple[ThreadedDocuments, np.ndarray]:
+    """Whole pools with about `n_tokens` in all, and the rows of `documents` that they hold."""
+    if documents.lengths.sum() <= n_tokens:
+        return documents, np.arange(len(documents.lengths))
+    pool = assign_pools(documents, _SAMPLED_POOL_TOKENS)
+    order = rng.permutation(pool[-1] + 1)
+    n_taken = np.searchsorted(np.cumsum(np.bincount(pool, documents.lengths)[order]), n_tokens) + 1
+    rows = np.flatnonzero(np.isin(pool, order[:n_taken]))
+    sample = documents.take(rows)
+    return sample, rows[sample.order]
+
+
+def agreement(documents: ThreadedDocuments, mixes: np.ndarray) -> float:
+    """The intraclass correlation of the mixes within pools: 0 if threads say nothing of topics."""
+    lengths = documents.lengths
+    masses = members(assign_pools(documents)) @ (mixes * lengths[:, None])
+    pool_lengths, squares = masses.sum(axis=1), np.einsum("nk,nk->n", mixes, mixes)
+    n_pairs = pool_lengths @ pool_lengths - lengths @ lengths
+    if n_pairs < 0.5:
+        return 0.0
+    chance = np.square(masses.sum(axis=0) / lengths.sum()).sum()
+    shared = (np.einsum("nk,nk->", masses, masses) - lengths**2 @ squares) / n_pairs
+    return (shared - chance) / max(np.average(squares, weights=lengths) - chance, 1e-12)
+
+
+def burstiness(documents: ThreadedDocuments, fit: TopicFit) -> float:
+    """How often words recur within pools, over how often they would if `fit` were the truth."""
+    in_pool = members(assign_pools(documents))
+    pooled, masses = in_pool @ documents.counts, in_pool @ (fit.mixes * documents.lengths[:, None])
+    sizes = np.maximum(masses.sum(axis=1), 1)
+    seen = (pooled.power(2).sum(axis=1) - pooled.sum(axis=1)) / sizes
+    alike = np.einsum("nk,nk->n", masses @ (fit.topics @ fit.topics.T), masses) / sizes**2
+    return float(seen.sum() / max(alike @ (sizes - 1), 1e-12))

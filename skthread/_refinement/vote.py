@@ -1,0 +1,105 @@
+"""The start of a refinement: short chains from different starts vote on the topics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.preprocessing import normalize
+
+from skthread._bases.gibbs import Priors, SampledTopics, Sampler
+from skthread._bases.reading import TopicFit
+from skthread._refinement.pools import assign_pools, members, sample_pools
+from skthread._refinement.seeds import Seeds
+from skthread._refinement.spectral import cluster, embed, find_centres
+from skthread._refinement.tree_prior import ThreadedDocuments
+from skthread._runtime import Workers
+
+_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC = 300_000, 2000  # the vote sees the larger of these
+_VOTED_TOPICS = 320  # by all chains together, within these limits on the chains:
+_N_CHAINS, _N_CHAINS_WITHOUT_BACKGROUND = (3, 16), (3, 6)
+_POOLS_PER_TOPIC, _MAX_POOL_TOKENS = 4, 3000
+_BURN_IN, _AVERAGE = 8, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Vote:
+    """One vote on `documents`, in which a word counts once in a message.
+
+    `base` and any `vectors` of an encoder are in the order of the documents.
+    """
+
+    documents: ThreadedDocuments
+    priors: Priors
+    base: TopicFit
+    vectors: np.ndarray | None
+    seeds: Seeds
+    pools_threads: bool
+
+    def hold(self, rng: np.random.Generator, workers: Workers) -> SampledTopics:
+        """The consensus of chains on a sample: one from the base, the others from clusters."""
+        n_topics, n_background = len(self.base.topics), self.priors.n_background
+        n_tokens = max(_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC * n_topics)
+        sample, rows = sample_pools(self.documents, n_tokens, rng)
+        size = np.clip(sample.lengths.sum() / (_POOLS_PER_TOPIC * n_topics), 1, _MAX_POOL_TOKENS)
+        pool = assign_pools(sample, size) if self.pools_threads else np.arange(len(rows))
+        vectors = None if self.vectors is None else self.vectors[rows]
+        points = embed(sample.counts, pool, vectors, n_topics, rng)
+        n_free, anchor = n_topics - len(self.seeds), self.seeds.anchor(sample.counts, self.priors)
+
+        def run(chain: tuple[int, np.random.Generator]) -> np.ndarray:
+            number, own_rng = chain
+            if number and n_free:
+                start = _from_clusters(points, sample, n_free, own_rng)
+            else:
+                start = _largest(TopicFit(self.base.mixes[rows], self.base.topics), n_free)
+            start = _with_background(
+                self.seeds.before(start, sample.counts), sample.counts, n_background
+            )
+            with Workers(1) as alone:
+                sampler = Sampler(
+                    sample, self.priors, start=start, anchor=anchor, rng=own_rng, workers=alone
+                )
+                sampler.burn_in(_BURN_IN)
+                counts = sampler.average(_AVERAGE, 0).word_counts
+            return np.maximum(counts - anchor, 0).T.astype(np.float32)
+
+        limits = _N_CHAINS if n_background else _N_CHAINS_WITHOUT_BACKGROUND
+        n_chains = int(np.clip(_VOTED_TOPICS // n_topics, *limits))
+        votes = np.array(workers.map(run, list(enumerate(rng.spawn(n_chains)))))
+        agreed, free = votes.mean(axis=0), slice(len(self.seeds), n_topics)
+        if n_free:  # the seeded topics and the background are the same ones in every chain
+            agreed[free] = _consensus(votes[:, free], rng)
+        return SampledTopics(agreed.T.astype(np.float64), self.priors)
+
+
+def _from_clusters(
+    points: np.ndarray, documents: ThreadedDocuments, n_topics: int, rng: np.random.Generator
+) -> TopicFit:
+    in_cluster = members(cluster(points, np.sqrt(documents.lengths), n_topics, rng), n_topics)
+    topics = normalize((in_cluster @ documents.counts).toarray() + 0.01, "l1")
+    return TopicFit(0.9 * in_cluster.T.toarray() + 0.1 / n_topics, topics)
+
+
+def _largest(fit: TopicFit, n_topics: int) -> TopicFit:
+    kept = np.sort(np.argsort(-fit.mixes.sum(axis=0))[:n_topics])
+    return TopicFit(fit.mixes[:, kept] + 1e-6, fit.topics[kept])
+
+
+def _with_background(start: TopicFit, counts: sp.csr_array, n_background: int) -> TopicFit:
+    """Half of every message goes to copies of the corpus's word frequencies."""
+    if not n_background:
+        return start
+    unigram = normalize(counts.sum(axis=0)[None] + 0.01, "l1")
+    mixes = np.pad(start.mixes, [(0, 0), (0, n_background)], constant_values=1 / n_background)
+    return TopicFit(mixes / 2, np.vstack([start.topics, *[unigram] * n_background]))
+
+
+def _consensus(votes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """From counts by chain, topic and word: the means of clusters of all the chains' topics."""
+    n_topics, topics = votes.shape[1], np.vstack(list(votes))
+    roots = normalize(np.sqrt(topics))
+    values, axes = np.linalg.eigh(roots @ roots.T)  # the same cosines, in fewer columns
+    points, weights = axes * np.sqrt(np.maximum(values, 0)), np.ones(len(roots))
+    tries = (points @ find_centres(points, weights, n_topics, rng).T for _ in votes)
+    nearest = max(tries, key=lambda cosines: cosines.max(axis=1).sum()).argmax(axis=1)
+    return normalize(members(nearest, n_topics), "l1") @ topics
