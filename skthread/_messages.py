@@ -56,6 +56,12 @@ class Messages:
         return row_lengths(self.counts)
 
     @cached_property
+    def is_leaf(self) -> np.ndarray:
+        """Whether each has no replies but empty leaves, which is what cleaning makes of a bot's."""
+        counts_as_reply = (self.lengths > 0) | ~self.forest.is_leaf
+        return ~np.isin(np.arange(self.forest.n_rows), self.forest.parent[counts_as_reply])
+
+    @cached_property
     def kin(self) -> Kin:
         """Their true relations."""
         return Kin.of(self.forest, self.times, past_only=self.past_only)

@@ -191,3 +191,16 @@ def test_property_any_forest_calibrates_or_is_refused_in_words(data):
     for name, (low, high) in model.alpha_ci_.items():
         assert low <= model.alpha_[name] <= high if model.coverage_[name] else np.isnan(low)
     assert "Held-out gain" in str(model.summary())
+
+
+def test_empty_replies_change_nothing_that_is_held_out(forum):
+    n_rows = len(forum.parents)
+    answered = np.arange(0, n_rows, 3)
+    with_bot = Bunch(
+        counts=sp.vstack([forum.counts, sp.csr_array((len(answered), forum.counts.shape[1]))]),
+        links=links_of(np.append(forum.parents, answered)),
+        topics=forum.topics,
+    )
+    clean, found = prepare(forum).holdout, prepare(with_bot).holdout
+    assert_array_equal(found.rows, clean.rows)
+    assert (found.hidden != clean.hidden).nnz == 0

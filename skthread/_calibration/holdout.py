@@ -77,7 +77,7 @@ class Holdout:
 def hold_out(messages: Messages, settings: HoldoutSettings, rng: np.random.Generator) -> Holdout:
     """Hide tokens of the eligible leaves, and split those into validation and test."""
     lengths, forest = messages.lengths, messages.forest
-    eligible, min_tokens = _eligible_leaves(lengths, forest, settings)
+    eligible, min_tokens = _eligible_leaves(messages, settings)
     unit_name, rows, unit = _choose_units(eligible, forest, rng)
     block, is_validation = _deal_blocks(np.bincount(unit), settings.validation_share, rng)
     n_hidden = np.zeros(len(lengths))
@@ -90,14 +90,13 @@ def hold_out(messages: Messages, settings: HoldoutSettings, rng: np.random.Gener
     return Holdout(masked, rows, weighted, block[unit], is_validation, sample)
 
 
-def _eligible_leaves(
-    lengths: np.ndarray, forest: Forest, settings: HoldoutSettings
-) -> tuple[np.ndarray, int]:
+def _eligible_leaves(messages: Messages, settings: HoldoutSettings) -> tuple[np.ndarray, int]:
     """Leaf replies, from the wanted length or as far below it as it takes to have enough."""
+    lengths, forest = messages.lengths, messages.forest
     is_in_thread = np.bincount(forest.thread)[forest.thread] > 1
     is_reply = is_in_thread & (forest.root != np.arange(forest.n_rows))
     takes_any = not (settings.needs_threads or is_reply.any())
-    leaves = np.flatnonzero(forest.is_leaf & (is_reply | takes_any))
+    leaves = np.flatnonzero(messages.is_leaf & (is_reply | takes_any))
     usable = np.sort(lengths[leaves][lengths[leaves] >= 2])
     if len(usable) < MIN_LEAVES:
         raise ValueError(

@@ -45,7 +45,7 @@ def other_comment_as_post(terms: Terms, rng: np.random.Generator) -> Placebo:
     messages, kin, rows = terms.conversation.messages, terms.roles.kin, terms.rows
     forest = messages.forest
     # Leaves have lost words to the holdout, which would make the post look better than it is.
-    candidates = forest.order[((messages.lengths > 0) & ~forest.is_leaf)[forest.order]]
+    candidates = forest.order[((messages.lengths > 0) & ~messages.is_leaf)[forest.order]]
     bounds = np.searchsorted(forest.thread[candidates], np.arange(forest.n_threads + 1))
     taken = [
         relatives
