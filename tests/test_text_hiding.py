@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
+from skthread._text.hiding import without_words
 from skthread.text import ForumVectorizer
-from skthread.text._hiding import without_words
 
 
 def stems(text):

@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from skthread._text.phrases import display_terms, learn_phrases
 from skthread.datasets import make_threads
 from skthread.text import ForumVectorizer
-from skthread.text._phrases import display_terms, learn_phrases
 
 
 def terms(inserts, ranked, n):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from skthread._text.stop_words import offered_languages, stop_words_of
 from skthread.datasets import make_threads
 from skthread.text import ForumVectorizer
-from skthread.text._stop_words import offered_languages, stop_words_of
 
 ENGLISH = "the of and to in is that it for with was on are this but not".split()  # noqa: SIM905
 FUNCTION_WORDS = {

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.feature_extraction.text import CountVectorizer
 
+from skthread._text.tokens import words_in
 from skthread.text import ForumVectorizer
-from skthread.text._tokens import words_in
 
 GERMAN = (
     "Wir haben das Fahrrad nicht mit dem Zug, aber auch nur bei der Fähre und auf einem Schiff, "

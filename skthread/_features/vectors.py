@@ -20,7 +20,7 @@ from skthread._storage import stored
 from skthread._table import ThreadTopicModel
 from skthread._table.columns import Rows
 from skthread._table.schema import Schema
-from skthread.text._quotes import as_texts
+from skthread._text.quotes import as_texts
 
 _FEW_ROWS = 100
 _QUESTION_MARKS = ("?", "\uff1f", "\u061f")  # Latin, full-width and Arabic

@@ -12,6 +12,7 @@ from sklearn.preprocessing import normalize
 from tqdm.auto import tqdm
 
 from skthread._runtime import stop_if_abandoned
+from skthread._runtime.optional import import_optional
 from skthread._runtime.random import scramble
 
 _TEXTS_PER_CALL = 1024
@@ -117,13 +118,8 @@ def _encoding_function(encoder: Any) -> Callable[[list[str]], Any]:
 
 @lru_cache(maxsize=2)
 def _load(name: str) -> Any:
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError as error:
-        raise ImportError(
-            f"encoder={name!r} needs sentence-transformers: pip install sentence-transformers"
-        ) from error
-    return SentenceTransformer(name)
+    library = import_optional("sentence_transformers", f"encoder={name!r}", "sentence-transformers")
+    return library.SentenceTransformer(name)
 
 
 def _unit_vectors(output: Any, n_texts: int) -> np.ndarray:

@@ -7,10 +7,10 @@ import numpy as np
 
 from skthread._forest import Forest
 from skthread._storage import stored
-from skthread.text._boilerplate import Boilerplate, find_boilerplate, learn_boilerplate
-from skthread.text._copies import check_run_length, confirm_copies, find_copies
-from skthread.text._quotes import as_texts, is_blank, strip_quotes
-from skthread.text._units import Units, read_units, spans_of, without_units
+from skthread._text.boilerplate import Boilerplate, find_boilerplate, learn_boilerplate
+from skthread._text.copies import check_run_length, confirm_copies, find_copies
+from skthread._text.quotes import as_texts, is_blank, strip_quotes
+from skthread._text.units import Units, read_units, spans_of, without_units
 
 
 class Cleaned(NamedTuple):

@@ -24,12 +24,12 @@ from skthread._table.schema import Schema, as_names
 from skthread._table.scoring import halve_leaves
 from skthread._table.state import adopt_smoother, as_counts, gather, read_messages
 from skthread._table.tools import TopicTools
+from skthread._text.phrases import learn_phrases
 from skthread._transformer import ThreadSmoothingTransformer
 from skthread._transformer.estimator import fit_messages
 from skthread._transformer.job import Guidance
 from skthread._transformer.updating import update
 from skthread.text import ForumVectorizer
-from skthread.text._phrases import learn_phrases
 
 _NO_LINKS = (
     "No message has a parent in {!r} or shares a thread, so each is read on its own words. If that "

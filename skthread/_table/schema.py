@@ -16,7 +16,7 @@ from skthread._forest.times import read_times
 from skthread._runtime.estimators import warn_user
 from skthread._storage import stored
 from skthread._table.columns import Rows, find_thread_column, has_column
-from skthread.text._quotes import as_texts, is_blank, join_texts
+from skthread._text.quotes import as_texts, is_blank, join_texts
 
 _LONE_COMMENT = (
     " Even a lone comment needs the id and parent columns: give it any id, and None as its parent, "

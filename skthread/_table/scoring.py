@@ -8,8 +8,8 @@ import scipy.sparse as sp
 from skthread._bases.completion import hide_half, row_lengths
 from skthread._forest import Forest
 from skthread._table.cleaning import Cleaner
+from skthread._text.units import WORD, read_units, without_units
 from skthread.text import ForumVectorizer
-from skthread.text._units import WORD, read_units, without_units
 
 _UNSPACED_RUN = 4  # characters of a script without spaces that are hidden together
 

@@ -17,9 +17,9 @@ from skthread._table.columns import Rows
 from skthread._table.prevalence import PrevalenceDesign
 from skthread._table.schema import Schema
 from skthread._table.words import name_topics
+from skthread._text.hiding import without_words
+from skthread._text.phrases import Phrases
 from skthread._transformer import ThreadSmoothingTransformer
-from skthread.text._hiding import without_words
-from skthread.text._phrases import Phrases
 
 
 class FittedTable(BaseEstimator):

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from skthread._table.topics import largest
-from skthread.text._phrases import Phrases, display_terms
+from skthread._text.phrases import Phrases, display_terms
 
 RANKS = ("probability", "relevance", "frex")
 RELEVANCE_WEIGHT = 0.6  # of a word's probability against its lift, as Sievert and Shirley advise

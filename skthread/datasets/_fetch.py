@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.datasets import fetch_file, get_data_home
 
-from skthread.io._messages import COLUMNS, import_pandas
+from skthread._runtime.optional import import_pandas
 
 _FILENAME = "reddit_threads.csv"
 _URL = (
@@ -62,4 +62,4 @@ def fetch_reddit_threads(
             "timestamp": raw["timestamp"].astype("int64"),
         }
     )
-    return table.astype({name: COLUMNS[name] for name in table})
+    return table.astype(dict.fromkeys(table, "string") | {"timestamp": "Int64"})

@@ -7,6 +7,7 @@ import numpy as np
 
 from skthread._forest.columns import read_ids
 from skthread._forest.keys import bare_ids
+from skthread._runtime.optional import import_optional
 from skthread._table.columns import REDDIT_THREAD_COLUMN, find_thread_column, get_column
 
 
@@ -20,12 +21,7 @@ class Links(NamedTuple):
 
 def empty_table(table: Any) -> Any:
     """A pandas table with the columns and types that the Dask `table` declares."""
-    try:
-        import dask.dataframe as dd
-    except ImportError as error:
-        raise ImportError(
-            "skthread.distributed needs Dask: pip install 'skthread[dask]'"
-        ) from error
+    dd = import_optional("dask.dataframe", "skthread.distributed", "skthread[dask]")
     if not isinstance(table, dd.DataFrame):
         raise TypeError(
             f"Expected a Dask DataFrame, not a {type(table).__name__}. A table that fits in memory "

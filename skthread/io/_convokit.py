@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
+from skthread._text.quotes import join_texts
 from skthread.io._files import File, FilePath, existing_paths, files_in, plain_name
 from skthread.io._messages import message_table, whole_number
 from skthread.io._records import read_records
-from skthread.text._quotes import join_texts
 
 _Id = str | int
 _UTTERANCES = ("utterances.jsonl", "utterances.json")

@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
+from skthread._text.quotes import join_texts
 from skthread.io._files import FilePath, existing_paths, files_in
 from skthread.io._messages import message_table, unix_seconds
 from skthread.io._records import read_records
-from skthread.text._quotes import join_texts
 
 _SMALL_ACTION = 3  # the `post_type` of a notice such as "This topic was closed"
 _LIKE = 2

@@ -6,10 +6,10 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from skthread._text.quotes import join_texts
 from skthread.io._files import File, FilePath, existing_paths, files_in, folder_name, numbered_lines
 from skthread.io._mail import Mail, parse_mail
 from skthread.io._messages import message_table
-from skthread.text._quotes import join_texts
 
 # Many archives do not escape a sentence that starts with "From ", so that alone opens no mail. The
 # line must give a time and a year, or nothing but a sender, and a header must follow it.

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
+from skthread._runtime.optional import import_pandas
 from skthread.io._links import as_forest
 
 COLUMNS = {
@@ -18,16 +19,6 @@ COLUMNS = {
     "score": "Int64",
 }
 _ROWS_IN_A_BATCH = 20_000
-
-
-def import_pandas() -> Any:
-    try:
-        import pandas
-    except ImportError as error:
-        raise ImportError(
-            "Reading conversations into a table needs pandas: pip install 'skthread[io]'"
-        ) from error
-    return pandas
 
 
 def message_table(rows: Iterable[tuple[Any, ...]], extra_columns: Iterable[str] = ()) -> Any:

@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 
 from skthread._forest.keys import COMMENT_PREFIX, POST_PREFIX
+from skthread._text.quotes import join_texts
 from skthread.io._files import FilePath, existing_paths, files_in
 from skthread.io._messages import message_table, whole_number
 from skthread.io._records import BadRecordError, read_records
-from skthread.text._quotes import join_texts
 
 _POST_IN_ADDRESS = re.compile(r"/comments/(\w+)")
 _Id = Annotated[str, msgspec.Meta(min_length=1)]

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_scalar
 
+from skthread._runtime.optional import import_optional
 from skthread.plot._lettering import LITERAL, choose_fonts
 
 INK, FAINT, RULE = "#222222", "#666666", "#BBBBBB"
@@ -37,12 +38,7 @@ def get_axes(ax: Any, width: float, height: float) -> Any:
         if not hasattr(ax, "barh"):
             raise TypeError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}.")
         return ax
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError(
-            'skthread.plot needs matplotlib. Install it with: pip install "skthread[plot]"'
-        ) from error
+    pyplot = import_optional("matplotlib.pyplot", "skthread.plot", "skthread[plot]")
     return pyplot.subplots(figsize=(width, height), layout="constrained")[1]
 
 

@@ -12,7 +12,7 @@ from skthread._table import ThreadTopicModel
 from skthread._table.columns import Rows
 from skthread._table.lookup import Located
 from skthread._table.state import read_messages, schema_of
-from skthread.text._quotes import as_text
+from skthread._text.quotes import as_text
 
 _PLEASANT_SIZE = 20
 

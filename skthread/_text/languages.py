@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from skthread._storage import stored
-from skthread.text._stop_words import mark_stop_words, offered_languages
+from skthread._text.stop_words import mark_stop_words, offered_languages
 
 # A message shows a language by this many of its stop words, which are this share of its tokens.
 _LEAST_HITS, _LEAST_SHARE = 3, 0.08

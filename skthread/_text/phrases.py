@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from scipy.special import gammainc
 
 from skthread._storage import stored
-from skthread.text._pieces import HAN, UNSPACED
+from skthread._text.pieces import HAN, UNSPACED
 
 _N_SAMPLED_CHARACTERS = 3_000_000
 _LEAST_MESSAGES = 5

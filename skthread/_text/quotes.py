@@ -5,13 +5,13 @@ from numbers import Number
 from typing import Any
 
 from skthread._forest.columns import is_missing
-from skthread.text._mail import (
+from skthread._text.mail import (
     with_plain_quotes,
     without_history,
     without_senders,
     without_signature,
 )
-from skthread.text._markup import FENCED_CODE, markup_to_text
+from skthread._text.markup import FENCED_CODE, markup_to_text
 
 _TOMBSTONE = re.compile(
     r"""\[\s*+(?:(?:comment|message|post)\ )?(?:deleted|removed|flagged|dead|unavailable)

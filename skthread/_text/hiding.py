@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from skthread.text._pieces import number_pieces
+from skthread._text.pieces import number_pieces
 
 _MOST_ROUNDS = 10
 _PIECE_AND_SPACE = re.compile(r"(\S++)(\s*+)")

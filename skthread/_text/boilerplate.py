@@ -13,7 +13,7 @@ import numpy as np
 
 from skthread._runtime import split_evenly
 from skthread._storage import stored
-from skthread.text._units import OPENS_LINE, OPENS_SENTENCE, VARIABLE, WORD, Units
+from skthread._text.units import OPENS_LINE, OPENS_SENTENCE, VARIABLE, WORD, Units
 
 _SHINGLE = 4
 _LONG_PASSAGE, _DISCLAIMER, _SLOT, _INNER_SLOT = 8 * WORD, 30 * WORD, 3 * WORD, 8 * WORD

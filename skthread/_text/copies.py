@@ -10,10 +10,10 @@ from sklearn.utils import check_scalar
 
 from skthread._forest import resolve_forest
 from skthread._runtime import kernel, split_evenly
-from skthread.text._pieces import check_documents
-from skthread.text._quotes import as_text
-from skthread.text._units import WORD, Units, read_units, spans_of, texts_of, without_units
-from skthread.text._vectorizer import count_tokens, languages_of
+from skthread._text.pieces import check_documents
+from skthread._text.quotes import as_text
+from skthread._text.units import WORD, Units, read_units, spans_of, texts_of, without_units
+from skthread._text.vectorizer import count_tokens, languages_of
 
 _LONGEST_RUN = 100
 _STEPS_IN_A_CALL = 25_000_000

@@ -10,8 +10,8 @@ import scipy.sparse as sp
 import stopwordsiso
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from skthread.text._pieces import as_code_points
-from skthread.text._tokens import words_in
+from skthread._text.pieces import as_code_points
+from skthread._text.tokens import words_in
 
 _TOPICAL = """
     amount bill bottom call computer cry describe detail empty fill fire front full interest mill

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skthread._runtime import kernel, split_evenly
-from skthread.text._pieces import HAN, UNSPACED, as_code_points, in_ranges
+from skthread._text.pieces import HAN, UNSPACED, as_code_points, in_ranges
 
 # The size of a word. A Chinese character is half of one, and a kana or a Thai letter a quarter.
 WORD = 4

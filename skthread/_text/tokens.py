@@ -10,8 +10,8 @@ import numpy as np
 import regex
 import scipy.sparse as sp
 
-from skthread.text._markup import ENTITY
-from skthread.text._pieces import (
+from skthread._text.markup import ENTITY
+from skthread._text.pieces import (
     HAN,
     HIRAGANA,
     KATAKANA,

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from skthread.text._pieces import Pieces
+from skthread._text.pieces import Pieces
 
 # Of a nickname's uses, these shares open a message, and do so with a colon or a comma.
 _LEAST_OPENING, _LEAST_ADDRESSING = 0.4, 0.15

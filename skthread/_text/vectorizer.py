@@ -14,12 +14,12 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skthread._storage import Storable, stored
-from skthread.text._languages import detect_languages, find_homographs
-from skthread.text._nicknames import find_nicknames
-from skthread.text._pieces import UNSPACED, Pieces, check_documents, number_pieces
-from skthread.text._quotes import as_texts
-from skthread.text._stop_words import as_tokens, mark_stop_words
-from skthread.text._tokens import bare, count_words, words_in
+from skthread._text.languages import detect_languages, find_homographs
+from skthread._text.nicknames import find_nicknames
+from skthread._text.pieces import UNSPACED, Pieces, check_documents, number_pieces
+from skthread._text.quotes import as_texts
+from skthread._text.stop_words import as_tokens, mark_stop_words
+from skthread._text.tokens import bare, count_words, words_in
 
 _LEAST_SHARE_KEPT = 0.7
 

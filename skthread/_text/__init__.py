@@ -1,0 +1,1 @@
+"""Cleaning and tokenising. `skthread.text` has the public part."""
