@@ -12,7 +12,7 @@ import pandas as pd
 
 from skthread import ThreadSmoothingTransformer, ThreadTopicModel, compare_fits
 from skthread.datasets import make_threads
-from skthread.plot import EffectsDisplay, PseudoCountDisplay
+from skthread.plot import EffectsDisplay, ParentShareDisplay, PseudoCountDisplay
 
 tables = {
     "debate": pd.DataFrame(
@@ -41,6 +41,12 @@ plt.show()
 for quantity in ("edge_effect", "parent_share"):
     difference = compare_fits(fits["debate"], fits["advice"], quantity)
     print(f"{quantity}, debate less advice: {difference:+.3f}")
+
+# %%
+# The same for a table, and as a figure.
+print(compare_fits(fits, quantity="net_parent_share").iloc[:, 1:8].round(2).to_string())
+ParentShareDisplay.from_estimator(fits)
+plt.show()
 
 # %%
 # One fit for both

@@ -28,6 +28,7 @@ from planted import N_TOPICS, TRUTH, bare_model, knowing, plant
 
 from skthread import ThreadTopicModel, inspection
 from skthread._table.columns import Rows
+from skthread._table.schema import Schema
 from skthread.datasets import make_threads
 
 CASES = {
@@ -60,6 +61,9 @@ def planted_run(case, n_threads, seed):
             found[f"{name} ratio"] = (effects.estimate @ truth) / (truth @ truth)
             found[f"{name} cover"] = 1 - excludes(effects, truth)[truth != 0].mean()
             found[f"{name} power"] = excludes(effects)[truth != 0].mean()
+    mixes, is_marked = model.transform(forum.table)[:, order], forum.table.message
+    naive = mixes[is_marked].mean(axis=0) - mixes[~is_marked].mean(axis=0)
+    found["ratio by transform"] = (naive @ TRUTH["message"]) / (TRUTH["message"] ** 2).sum()
     shares = inspection.topic_shares(model, forum.table).iloc[order]
     moved = np.abs(TRUTH["message"] + TRUTH["thread"]) / 2
     found["share cover"] = 1 - excludes(shares, moved + (1 - moved.sum()) / N_TOPICS).mean()
@@ -87,30 +91,49 @@ def random_covariates(table, thread, n_draws, rng):
         }
 
 
+def agreement(mixes, parent):
+    """How often a reply has its parent's main topic."""
+    main = mixes.argmax(axis=1)
+    return (main == main[parent])[parent >= 0].mean()
+
+
+def real_run(table, n_runs, rng):
+    model = ThreadTopicModel(random_state=0).fit(table)
+    forest, found = model.schema_.forest(Rows(table)), defaultdict(list)
+    for columns in random_covariates(table, forest.thread, n_runs, rng):
+        effects = inspection.topic_effects(model, table.assign(**columns), NULLS)
+        for name in NULLS:
+            found[name].append(excludes(effects[effects.term == name]).mean())
+    whole = inspection.topic_shares(model, table).estimate.to_numpy()
+    for _ in range(5):
+        groups = rng.permutation(forest.n_threads)[forest.thread] // 30
+        shares = inspection.topic_shares(model, table.assign(group=groups), "group")
+        found["share of 30"].append(excludes(shares, whole[shares.topic]).mean())
+    for name, refit in [("shuffled", False)] * 5 + [("refitted", True)]:
+        shuffled = table.assign(text=rng.permutation(table.text))
+        reader = ThreadTopicModel(random_state=0).fit(shuffled) if refit else model
+        found[name].append(excludes(inspection.topic_transitions(reader, shuffled)).mean())
+    kept = inspection.topic_transitions(model, table).query("parent_topic == reply_topic")
+    return {
+        "threads": forest.n_threads,
+        **{name: np.mean(shares) for name, shares in found.items()},
+        "persist": (kept.low > 0).mean(),
+        "over threads": ((kept.low > 0) & (kept.unit == "thread")).mean(),
+        "same by transform": agreement(model.transform(shuffled), forest.parent),
+        "same alone": agreement(model.transform_alone(shuffled), forest.parent),
+    }
+
+
 def real(options):
     rows, rng = {}, np.random.default_rng(0)
     for path in options.tables:
         table = pd.read_parquet(path)
-        thread = ThreadTopicModel(1).fit(table).schema_.forest(Rows(table)).thread
-        is_early = np.bincount(thread).cumsum() <= options.messages
-        table = table[is_early[thread]].reset_index(drop=True)
-        model = ThreadTopicModel(random_state=0).fit(table)
-        thread, found = model.schema_.forest(Rows(table)).thread, defaultdict(list)
-        for columns in random_covariates(table, thread, options.runs, rng):
-            effects = inspection.topic_effects(model, table.assign(**columns), NULLS)
-            for name in NULLS:
-                found[name].append(excludes(effects[effects.term == name]).mean())
-        for name, refit in [("shuffled", False)] * 5 + [("shuffled, refitted", True)]:
-            shuffled = table.assign(text=rng.permutation(table.text))
-            reader = ThreadTopicModel(random_state=0).fit(shuffled) if refit else model
-            found[name].append(excludes(inspection.topic_transitions(reader, shuffled)).mean())
-        kept = inspection.topic_transitions(model, table).query("parent_topic == reply_topic")
-        rows[Path(path).stem] = {
-            "threads": thread.max() + 1,
-            **{name: np.mean(shares) for name, shares in found.items()},
-            "persist": (kept.low > 0).mean(),
-        }
-    show("The share of 95% intervals that exclude zero", rows, 3)
+        columns = Schema("", "id", "parent_id", None)
+        thread = columns.resolve(Rows(table))[1].thread
+        order = rng.permutation(thread.max() + 1)
+        drawn = order[np.bincount(thread)[order].cumsum() <= options.messages]
+        rows[Path(path).stem] = real_run(table[np.isin(thread, drawn)], options.runs, rng)
+    show("The share of 95% intervals that miss; then of topics, and of shuffled replies", rows, 3)
 
 
 def scan(options):
