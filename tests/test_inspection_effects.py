@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
-from planted import N_TOPICS, TRUTH, knowing, plant
+from planted import N_TOPICS, TRUTH, bare_model, knowing, plant
 from scipy import stats
 from sklearn.decomposition import NMF, LatentDirichletAllocation
 from sklearn.exceptions import NotFittedError
@@ -20,7 +20,8 @@ from sklearn.pipeline import make_pipeline
 from statsmodels.stats.multitest import multipletests
 
 from skthread import ThreadSmoothingTransformer, ThreadTopicModel
-from skthread.inspection import _blocks, _design, topic_effects, topic_shares
+from skthread.inspection import _blocks, _design, _unmixing, topic_effects, topic_shares
+from skthread.inspection._unmixing import subjects_in_background
 
 
 def with_covariates(forum):
@@ -50,9 +51,11 @@ def chatty():
 def read(model, table):
     """The rows with words, their linear estimates by weighted least squares, and their lengths."""
     fitted, counts = model.smoother_.model_, model.vectorizer_.transform(table.text).toarray()
-    lengths, scale = counts.sum(axis=1), np.sqrt(fitted.shares @ fitted.topics)
+    lengths, frequencies = counts.sum(axis=1), fitted.shares @ fitted.topics
+    scale = np.sqrt(frequencies + 30 / model.smoother_.report_.census.n_tokens)
     rates = counts[lengths > 0] / lengths[lengths > 0, None]
     mixes = np.linalg.lstsq((fitted.topics / scale).T, (rates / scale).T)[0].T
+    mixes += np.outer(1 - mixes.sum(axis=1), fitted.shares)
     return table[lengths > 0], mixes[:, :N_TOPICS], lengths[lengths > 0]
 
 
@@ -110,6 +113,25 @@ def test_planted_effects_are_recovered_and_a_change_of_background_is_none(chatty
     for _, term in effects.groupby("term"):
         assert_allclose(term.q_value, multipletests(term.p_value, method="fdr_bh")[1])
     assert ((effects.p_value < 0.05) == (effects.low * effects.high > 0)).all()
+
+
+def test_subjects_words_in_a_fitted_background_are_credited_to_them():
+    held = np.array([[0.1, 0, 0.05, 0, 0, 0.2]])
+    chatter = np.append(held @ PLAIN.topics, np.full(20, (1 - held.sum()) / 20))
+    topics = np.vstack([np.pad(PLAIN.topics, [(0, 0), (0, 20)]), chatter])
+    assert_allclose(subjects_in_background(topics, topics / topics.mean(0), 6), held, atol=1e-9)
+
+
+def test_a_fitted_background_leaves_absent_topics_nearer_zero_for_that(monkeypatch):
+    forum = plant(60, 2, background=0.45, repeats=0.2)
+    model = bare_model(forum.words, n_components=6, n_background=4, random_state=0).fit(forum.table)
+    rng, topic = np.random.default_rng(0), 0.6 * forum.topics[4] + 0.4 * forum.topics[6]
+    pure = forum.table.assign(
+        text=[" ".join(rng.choice(forum.words, 20, p=topic)) for _ in forum.table.id]
+    )
+    credited = topic_shares(model, pure).estimate.clip(upper=0).sum()
+    monkeypatch.setattr(_unmixing, "subjects_in_background", lambda *_: np.zeros((4, 6)))
+    assert credited > topic_shares(model, pure).estimate.clip(upper=0).sum() / 2
 
 
 def test_a_covariates_units_and_sign_change_no_finding(model):

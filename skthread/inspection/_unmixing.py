@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.optimize import nnls
 
 from skthread._bases.completion import row_lengths
 from skthread._runtime.estimators import warn_user
@@ -13,7 +14,9 @@ from skthread._table import ThreadTopicModel
 HALF_WEIGHT_LENGTH = 5
 _LEAST_SHARE = 1e-3  # of an even share, so that an unused topic's words have some frequency
 _RIDGE = 1e-10
-_MANY_TIMES_NOISIER = 100
+_FEW_TOKENS = 30
+_TELLING_SHARE = 0.5  # of a subject's tokens
+_MOST_NOISE = 25  # the variance of a word's score; under 1 for a topic with words of its own
 
 
 class Readings(NamedTuple):
@@ -40,21 +43,43 @@ def precision(lengths: np.ndarray) -> np.ndarray:
 
 
 def word_scores(model: ThreadTopicModel) -> np.ndarray:
-    """By word and subject: scores whose mean is 1 under that subject, and 0 under any other topic.
-
-    Of all such scores, these have the least variance in the training corpus.
-    """
-    fitted = model.smoother_.model_
-    topics, membership = fitted.topics, fitted.membership
+    """By word and subject: scores whose mean over a message's words estimates its subjects."""
+    fitted, n_tokens = model.smoother_.model_, model.smoother_.report_.census.n_tokens
+    topics, membership, n_subjects = fitted.topics, fitted.membership, len(fitted.base.topics)
     shares = np.maximum(fitted.shares, _LEAST_SHARE / len(topics))
-    scaled = topics / np.maximum(shares @ topics, np.finfo(float).tiny)
-    gram = scaled @ topics.T
-    # The ridge matters only for topics that are the same, and leaves their sum right.
-    solution = np.linalg.solve(gram + _RIDGE * np.diag(gram.diagonal()), membership)
-    noise = np.einsum("tk,tk->k", solution, membership) / (shares @ membership)
-    if len(blurred := np.flatnonzero(noise > _MANY_TIMES_NOISIER / (shares @ membership) ** 0.5)):
+    frequencies = shares @ topics
+    # A topic's rate of a rare word is a poor estimate, so such words get less say.
+    scaled = topics / (frequencies + _FEW_TOKENS / max(n_tokens, 1))
+    credit = np.vstack([np.eye(n_subjects), subjects_in_background(topics, scaled, n_subjects)])
+    wanted = credit @ membership[:n_subjects]
+    scores = unmix(topics, scaled, shares) @ wanted
+    is_confused = np.abs(topics @ scores - wanted).max(axis=0) > 0.01
+    if len(blurred := np.flatnonzero(is_confused | (frequencies @ scores**2 > _MOST_NOISE))):
         warn_user(
             f"The words of topics {blurred.tolist()} hardly tell them from other topics, so their "
             "estimates mean little. Merge each with its like by merge_topics, or fit fewer topics."
         )
-    return np.ascontiguousarray(scaled.T @ solution)
+    return scores
+
+
+def unmix(topics: np.ndarray, scaled: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Scores whose mean is 1 under their own topic and 0 under any other. A word's sum to 1."""
+    gram = scaled @ topics.T
+    # The ridge matters only for topics that are the same, and leaves their sum right.
+    scores = np.linalg.solve(gram + _RIDGE * np.diag(gram.diagonal()), scaled).T
+    return scores + np.outer(1 - scores.sum(axis=1), shares / shares.sum())
+
+
+def subjects_in_background(topics: np.ndarray, scaled: np.ndarray, n_subjects: int) -> np.ndarray:
+    """How much of each subject there is in each later topic, by the subject's most telling words.
+
+    A fitted background keeps some of every subject's words. Were those not credited to the subject,
+    a group that lacks it would get a negative share, and every difference would be too large.
+    """
+    if len(topics) == n_subjects:
+        return np.empty((0, n_subjects))
+    rates = np.empty((n_subjects, len(topics)))
+    for subject, order in enumerate(np.argsort(-scaled[:n_subjects], axis=1, kind="stable")):
+        n_words = 1 + np.searchsorted(topics[subject, order].cumsum(), _TELLING_SHARE)
+        rates[subject] = topics[:, order[:n_words]].sum(axis=1)
+    return np.array([nnls(rates[:, :n_subjects], own)[0] for own in rates.T[n_subjects:]])
