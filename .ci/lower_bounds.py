@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
-extras = (project["optional-dependencies"][name] for name in ("dask", "io", "plot"))
+extras = (project["optional-dependencies"][name] for name in ("dask", "io", "plot", "report"))
 for requirements in (project["dependencies"], *extras):
     for requirement in requirements:
         print(re.sub(r"\[.*\]", "", requirement).replace(">=", "==", 1))

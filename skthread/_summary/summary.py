@@ -39,6 +39,10 @@ class Summary:
         Sentences on what could not be identified, and how far the intervals reach.
     rows : tuple of namedtuple
         The numbers: section, quantity, community, estimate, low, high, and the cautions on each.
+    topics : tuple of str
+        Each topic's most probable words, after its name if you gave one. Only the table model's.
+    units : str
+        How to read the numbers.
     """
 
     title: str
@@ -46,6 +50,8 @@ class Summary:
     findings: tuple[str, ...]
     cautions: tuple[str, ...]
     rows: tuple[Row, ...]
+    topics: tuple[str, ...] = ()
+    units: str = ""
 
     def to_dict(self) -> dict[str, list[Any]]:
         """The numbers, as one list for each column."""
@@ -65,6 +71,10 @@ class Summary:
 
     def __repr__(self) -> str:
         lines = [self.title, "=" * len(self.title), textwrap.fill(" ".join(self.data), _WIDTH)]
+        if self.topics:
+            lines += ["", "Topics", *(_item(f"{k:3}  ", x) for k, x in enumerate(self.topics))]
+        for heading, sentences in self._lists():
+            lines += ["", heading, *(_item("- ", sentence) for sentence in sentences)]
         cells = [_cells(row) for row in self.rows]
         width = max(
             [len(name) + 2 for name, _, _ in cells] + [len(r.section) for r in self.rows] + [0]
@@ -75,25 +85,25 @@ class Summary:
             if is_first:
                 lines += ["", f"{row.section:{width}}  {'estimate':>9}  95% interval"]
             lines.append(f"{'  ' + name:{width}}  {estimate:>9}  {interval}".rstrip())
-        for heading, sentences in self._lists():
-            items = (
-                textwrap.fill(s, _WIDTH, initial_indent="- ", subsequent_indent="  ")
-                for s in sentences
-            )
-            lines += ["", heading, *items]
-        return "\n".join(lines)
+        return "\n".join([*lines, "", _item("", self.units)] if self.units else lines)
 
-    def _repr_html_(self) -> str:
+    def table_html(self) -> str:
+        """The numbers as an HTML table, with a note on their units."""
         table = []
         for row, is_first in zip(self.rows, self._firsts(), strict=True):
             if is_first:
                 table.append(_html_row("th", (row.section, "estimate", "95% interval")))
             table.append(_html_row("td", _cells(row)))
+        return f"<table>{''.join(table)}</table>{_tag('p', self.units)}" if table else ""
+
+    def _repr_html_(self) -> str:
         parts = [_tag("h4", self.title), _tag("p", " ".join(self.data))]
-        parts.append(f"<table>{''.join(table)}</table>")
+        if self.topics:
+            items = (_tag("li", topic) for topic in self.topics)
+            parts += [_tag("h5", "Topics"), '<ol start="0">', *items, "</ol>"]
         for heading, sentences in self._lists():
             parts += [_tag("h5", heading), "<ul>", *(_tag("li", s) for s in sentences), "</ul>"]
-        return f"<div>{''.join(parts)}</div>"
+        return f"<div>{''.join(parts)}{self.table_html()}</div>"
 
     def _firsts(self) -> list[bool]:
         """Whether each row opens a section."""
@@ -103,6 +113,10 @@ class Summary:
     def _lists(self) -> list[tuple[str, tuple[str, ...]]]:
         lists = [("Found", self.findings), ("Read with care", self.cautions)]
         return [(heading, sentences) for heading, sentences in lists if sentences]
+
+
+def _item(mark: str, text: str) -> str:
+    return textwrap.fill(text, _WIDTH, initial_indent=mark, subsequent_indent=" " * len(mark))
 
 
 def _cells(row: Row) -> tuple[str, str, str]:

@@ -19,10 +19,17 @@ def word_scores(topics: np.ndarray, frequencies: np.ndarray, rank: str) -> np.nd
     if rank == "probability":
         return topics
     if rank == "relevance":
-        known = np.where(frequencies > 0, frequencies, np.inf)
-        return np.log(topics) - (1 - RELEVANCE_WEIGHT) * np.log(known)
+        return relevance(topics, frequencies, RELEVANCE_WEIGHT)
     frequent, exclusive = (rankdata(each, axis=1) for each in (topics, topics / topics.sum(axis=0)))
     return 1 / (_EXCLUSIVITY_WEIGHT / exclusive + (1 - _EXCLUSIVITY_WEIGHT) / frequent)
+
+
+def relevance(topics: np.ndarray, frequencies: np.ndarray, weight: float) -> np.ndarray:
+    """Scores that rank by probability at a `weight` of 1, and by lift at 0."""
+    if weight == 1:
+        return topics
+    known = np.where(frequencies > 0, frequencies, np.inf)
+    return np.log(topics) - (1 - weight) * np.log(known)
 
 
 def top_terms(

@@ -5,12 +5,14 @@ Each function takes a model and a table, and returns a table of the same library
 
 from skthread.inspection._distances import reply_distances
 from skthread.inspection._effects import topic_effects
+from skthread.inspection._report import TopicReport
 from skthread.inspection._shares import topic_shares
 from skthread.inspection._stability import scan_n_topics, topic_stability
 from skthread.inspection._topics import topic_table
 from skthread.inspection._transitions import topic_transitions
 
 __all__ = [
+    "TopicReport",
     "reply_distances",
     "scan_n_topics",
     "topic_effects",

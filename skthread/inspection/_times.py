@@ -54,9 +54,9 @@ def period_named(freq: Any) -> str:
     raise ValueError(f"freq must be one of {list(_PERIODS)}, not {freq!r}.")
 
 
-def period_for(span: float) -> str:
+def period_for(span: float, most: float = _MOST_PERIODS) -> str:
     """The shortest period of which `span` seconds do not hold too many to read."""
-    return next((k for k, v in _PERIODS.items() if span <= _MOST_PERIODS * v[-1]), "year")
+    return next((k for k, v in _PERIODS.items() if span <= most * v[-1]), "year")
 
 
 def period_starts(seconds: np.ndarray, period: str) -> np.ndarray:

@@ -15,6 +15,10 @@ _UNITS = ("auto", "thread", "message")
 _MIN_THREADS = 10
 
 
+class NoTransitionsError(ValueError):
+    """The threads have no replies to compare."""
+
+
 def topic_transitions(model: Any, X: Any, *, unit: str = "auto", level: float = 0.95) -> Any:
     """Which topics the replies to each topic take, beyond what their thread explains.
 
@@ -106,7 +110,7 @@ class Pairs(NamedTuple):
         below = below[rows]
         others = sum_by(forest.thread, as_reply)[forest.thread[rows]] - below - as_reply[rows]
         if not (has_others := others[:, -1] > 0).any():
-            raise ValueError(
+            raise NoTransitionsError(
                 "Transitions compare the replies to a message with the other replies in its "
                 "thread, and no thread of X has both. They need whole threads in which some "
                 "replies answer other replies."

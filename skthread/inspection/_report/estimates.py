@@ -1,0 +1,127 @@
+"""The results of `inspection`, cut down to what the page shows."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from skthread._table import ThreadTopicModel
+from skthread._table.columns import as_table, get_column
+from skthread._table.schema import as_names
+from skthread.inspection._shares import topic_shares
+from skthread.inspection._stability import topic_stability
+from skthread.inspection._times import holds_times, local_seconds, period_for, period_named
+from skthread.inspection._transitions import NoTransitionsError, topic_transitions
+
+_MOST_REFITTED, _MIN_THREADS = 20_000, 10
+_MOST_GROUPS, _MOST_PERIODS, _N_NEXT = 30, 400, 6
+_INTERVAL = ("estimate", "low", "high")
+_THREADS_A_PERIOD, _N_PERIODS = 15, (12, 60)
+_SECONDS = re.compile(r"([3-9]|[12]\d)\d{8}(\.\d*)?")  # from 1979 to 2065
+
+
+def find_columns(
+    model: ThreadTopicModel, table: nw.DataFrame[Any], by: Any, freq: str | None
+) -> list[tuple[Any, str | None]]:
+    """Each column to go by, with its period if it holds times."""
+    period = None if freq is None else period_named(freq)
+    # Periods of a few threads each would show nothing but their intervals.
+    most = np.clip(model.smoother_.report_.census.n_threads / _THREADS_A_PERIOD, *_N_PERIODS)
+    columns = []
+    for name in _usual_columns(model, table) if by is None else as_names(by):
+        column = get_column(table, name, "by")
+        seconds = _seconds(column.drop_nulls())
+        own = None if seconds is None else period or period_for(np.ptp(seconds), most)
+        columns.append((column.name, own))
+    return columns
+
+
+def _usual_columns(model: ThreadTopicModel, table: nw.DataFrame[Any]) -> Iterator[Any]:
+    """Nobody asked for these, so one that is unfit is passed over."""
+    for name, is_time in [
+        (model.community or "community", False),
+        (model.time or "timestamp", True),
+    ]:
+        with suppress(TypeError, ValueError):
+            known = get_column(table, name, "by").drop_nulls()
+            if known.n_unique() > 1 and (_seconds(known) is not None or not is_time):
+                yield name
+
+
+def _seconds(column: nw.Series[Any]) -> np.ndarray | None:
+    """Its times, if it holds dates or what look like seconds since 1970."""
+    cells = column.head(100).to_list()
+    are_seconds = bool(cells) and all(_SECONDS.fullmatch(str(cell)) for cell in cells)
+    return local_seconds(column) if are_seconds or holds_times(column) else None
+
+
+def overall(model: ThreadTopicModel, X: Any) -> list[list[float | None]]:
+    """Each topic's share, with its interval."""
+    return rounded(as_table(topic_shares(model, X)).select(*_INTERVAL).to_numpy())
+
+
+def breakdown(model: ThreadTopicModel, X: Any, name: Any, period: str | None) -> dict[str, Any]:
+    """The shares by topic and group, for the groups with the most messages."""
+    table, n_topics = as_table(topic_shares(model, X, name, period)), len(model.components_)
+    groups = table.head(len(table) // n_topics)
+    sizes = groups["n_messages"].to_numpy()
+    kept = np.sort(np.argsort(-sizes, kind="stable")[: _MOST_PERIODS if period else _MOST_GROUPS])
+    labels = groups["group"][kept].to_list()
+    shares = table.select(*_INTERVAL).to_numpy().reshape(n_topics, len(groups), -1)
+    return {
+        "name": str(name),
+        "period": period,
+        "n_groups": len(groups),
+        "labels": [label.isoformat() if period else str(label) for label in labels],
+        "sizes": sizes[kept].tolist(),
+        "shares": rounded(shares[:, kept]),
+    }
+
+
+def transitions(model: ThreadTopicModel, X: Any) -> list[list[dict[str, Any]]] | None:
+    """For each topic: itself, then the topics that its replies most take. None in flat threads."""
+    try:
+        table = as_table(topic_transitions(model, X))
+    except NoTransitionsError:
+        return None
+    names = ("share", "expected", *_INTERVAL, "q_value")
+    found = defaultdict(list)
+    for row in table.iter_rows(named=True):
+        numbers = dict(zip(names, rounded([row[name] for name in names]), strict=True))
+        found[row["parent_topic"]].append({"topic": int(row["reply_topic"]), **numbers})
+    for topic, row in found.items():
+        row.sort(key=lambda each: (each["topic"] != topic, -(each["share"] or 0)))
+    return [row[:_N_NEXT] for row in found.values()]
+
+
+def stability_of(
+    model: ThreadTopicModel, table: nw.DataFrame[Any], asked: Any, random_state: Any
+) -> list[float] | None:
+    """Each topic's stability, from the table given or from refits, or None if not measured."""
+    if isinstance(asked, str) and asked == "auto":
+        census = model.smoother_.report_.census
+        is_quick = len(table) <= _MOST_REFITTED and model.smoother_.encoder is None
+        asked = is_quick and len(table) == census.n_messages and census.n_threads >= _MIN_THREADS
+    if isinstance(asked, bool | np.bool_):
+        if not asked:
+            return None
+        asked = topic_stability(model, table.to_native(), random_state=random_state)
+    given = nw.from_native(asked, pass_through=True)
+    if isinstance(given, nw.DataFrame) and {"topic", "stability"} <= set(given.columns):
+        given = given.sort("topic")
+        if len(given) == len(model.topic_names_):
+            return rounded(given["stability"].to_numpy())
+    raise ValueError(
+        "stability must be 'auto', True, False, or the whole table that topic_stability returned "
+        "for this model."
+    )
+
+
+def rounded(values: Any) -> Any:
+    """Nested lists of short numbers, with None for those that JSON cannot hold."""
+    values = np.asarray(values, float)
+    return np.where(np.isfinite(values), values.round(5), np.array(None)).tolist()
