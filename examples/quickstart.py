@@ -26,7 +26,7 @@ from skthread.datasets import make_threads
 from skthread.inspection import TopicReport
 from skthread.text import ForumVectorizer
 
-EXPORTS = ("discourse", "slack", "convokit", "reddit", "mbox")
+EXPORTS = ("discourse", "slack", "reddit", "mbox", "convokit")
 
 parser = argparse.ArgumentParser(description="Find the topics of threaded conversations.")
 parser.add_argument("files", nargs="*", type=Path, help="a table or an export (default: simulate)")
@@ -124,12 +124,16 @@ def read_files(paths):
     table = failure = None
     try:
         table = pd.concat([read_table(pd, path) for path in paths], ignore_index=True)
+    except FileNotFoundError:
+        raise
     except (ImportError, OSError, ValueError) as error:
         failure = error
     is_named = table is not None and {options.text, options.parent or options.text} <= set(table)
     for kind in () if is_named or options.format else EXPORTS:
         with suppress(OSError, TypeError, ValueError):
-            if (export := read_export(kind, paths))["text"].str.len().any():
+            export = read_export(kind, paths)
+            # Any records with an id and a text pass for ConvoKit's, but would lose their links.
+            if export["parent_id" if kind == "convokit" else "text"].notna().any():
                 print(f"Read by io.read_{kind}.")
                 return export
     if failure:

@@ -36,6 +36,8 @@ def comments():
         ("excel.csv", lambda t, path: t.to_csv(path, index=False, sep=";", encoding="utf-8-sig")),
         ("spaced.csv", lambda t, path: path.write_text(t.to_csv(index=False).replace(",", ", "))),
         ("plain.parquet", lambda table, path: table.to_parquet(path)),
+        ("plain.feather", lambda table, path: table.to_feather(path)),
+        ("lines.json.gz", lambda t, p: t.astype("string").to_json(p, orient="records", lines=True)),
         ("indexed.parquet", lambda table, path: table.set_index("key").to_parquet(path)),
     ],
 )
@@ -46,6 +48,15 @@ def test_quickstart_finds_the_planted_forum_in_a_file(quickstart, tmp_path, name
     assert "in 60 threads" in printed
     assert "% recipe" in printed
     assert "% bike" in printed
+
+
+def test_quickstart_reports_on_an_export(quickstart, tmp_path, simulated_reddit_dump):
+    files, report = [tmp_path / "comments.ndjson", tmp_path / "posts.ndjson"], tmp_path / "r.html"
+    printed = quickstart(*files, "--topics", 4, "--report", report, "--messages", 9)
+    assert "Read by io.read_reddit" in printed
+    assert "in 150 threads" in printed
+    assert "a sample of 9 of" in report.read_text("utf-8")
+    assert '"labels":["a","b"]' in report.read_text("utf-8")
 
 
 def test_quickstart_names_the_cause_of_a_failure(quickstart, tmp_path, monkeypatch):

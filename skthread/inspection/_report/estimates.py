@@ -92,7 +92,9 @@ def transitions(model: ThreadTopicModel, X: Any) -> list[list[dict[str, Any]]] |
     found = defaultdict(list)
     for row in table.iter_rows(named=True):
         numbers = dict(zip(names, rounded([row[name] for name in names]), strict=True))
-        found[row["parent_topic"]].append({"topic": int(row["reply_topic"]), **numbers})
+        found[row["parent_topic"]].append(
+            {"topic": row["reply_topic"], "unit": row["unit"], **numbers}
+        )
     for topic, row in found.items():
         row.sort(key=lambda each: (each["topic"] != topic, -(each["share"] or 0)))
     return [row[:_N_NEXT] for row in found.values()]

@@ -15,6 +15,7 @@ function topicView(k = bySize[0]) {
     similar: topic.similar.map(topicLink),
     best: paged(data.best[k], (at) => bestMessage(at, +k)),
     next: data.transitions?.[k].map((row) => nextRow(row, +k)),
+    reach: data.transitions?.[k][0].unit === "message" ? "This topic lives in few threads, so the intervals hold for those only." : "",
     breakdowns: data.breakdowns.map((each) => breakdown(each, k)),
   });
   if (!data.stability) view.stability.parentNode.remove();
