@@ -66,12 +66,15 @@ def fit_simulated_forum():
 # -----------
 # pandas reads tables, and :mod:`skthread.io` reads exports. Read ids as text: as numbers, ``007``
 # would become ``7`` and long ids would be rounded.
+AS_TEXT = {"dtype": str, "keep_default_na": False, "na_values": [""]}
+
+
 def read_csv(pd, path):
     layout = {"sep": None, "engine": "python", "skipinitialspace": True, "index_col": False}
     given = {"encoding": options.encoding, "skiprows": options.skip_rows}
     csv.field_size_limit(2**31 - 1)  # mail can be long
     try:
-        return pd.read_csv(path, dtype=str, na_filter=False, **layout, **given)
+        return pd.read_csv(path, **AS_TEXT, **layout, **given)
     except UnicodeError as error:
         raise ValueError(
             f"{path}: {error}. Save it as UTF-8, or pass --encoding (cp1252, utf-16)."
@@ -91,7 +94,7 @@ def read_table(pd, path):
     elif found := kinds & {"dta", "sav"}:
         table = pd.read_stata(path) if "dta" in found else pd.read_spss(path)
     elif kinds & {"xlsx", "xlsm", "xls", "ods"}:
-        table = pd.read_excel(path, dtype=str, na_filter=False, skiprows=options.skip_rows)
+        table = pd.read_excel(path, **AS_TEXT, skiprows=options.skip_rows)
     elif kinds & {"json", "jsonl", "ndjson"}:
         read = partial(pd.read_json, path, dtype=False, encoding=options.encoding)
         try:
@@ -101,8 +104,7 @@ def read_table(pd, path):
     else:
         table = read_csv(pd, path)
     table = table.reset_index(drop=table.index.name in (None, *table.columns))
-    is_blank = table.isna() | table.isin([""])
-    return table.mask(is_blank)[~is_blank.all(axis=1)]  # spreadsheets leave empty rows
+    return table.dropna(how="all")  # spreadsheets leave empty rows
 
 
 def read_export(kind, paths):

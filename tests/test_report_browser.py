@@ -76,7 +76,8 @@ def assert_shows(page, selector, expected, step=0.1):
     """The numbers in those elements are the `expected` ones, rounded to a `step`."""
     text = " ".join(page.locator(selector).all_text_contents()).replace(",", "")
     shown = [float(number) for number in re.findall(r"-?\d+\.?\d*", text)]
-    assert_allclose(shown, np.ravel(expected), rtol=0, atol=0.51 * step)
+    expected = np.ravel(expected)
+    assert_allclose(shown, expected[np.isfinite(expected)], rtol=0, atol=0.51 * step)
 
 
 def test_a_reader_finds_the_numbers_of_inspection(visit, report, model, table):

@@ -4,7 +4,9 @@ import io
 import json
 import pickle
 import pickletools
+import re
 import zipfile
+from collections import Counter
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -50,14 +52,19 @@ def extras():
     return load(OLD / "search_and_summaries.joblib", trust_pickle=True)
 
 
+def figures(sentences):
+    return [tuple(re.findall(r"\d(?:[\d,.]*\d)?", sentence)) for sentence in sentences]
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_unversioned_pickles_open_whole_and_then_survive_exactly(name, extras, tmp_path):
     model = load(OLD / f"{name}.pkl", trust_pickle=True)
     mixes, summary, then = model.transform(TABLE), model.summary(), extras["summaries"][name]
     assert_allclose(mixes, np.load(OLD / "expected.npz")[name], atol=1e-3)
     np.testing.assert_equal([row[:6] for row in summary.rows], [row[:6] for row in then.rows])
-    assert (summary.title, summary.data) == (then.title, then.data)
-    assert set(then.cautions) <= set(summary.cautions)
+    assert (summary.title, figures(summary.data)) == (then.title, figures(then.data))
+    # The wording has changed, but each caution must still be there, with the same numbers.
+    assert Counter(figures(then.cautions)) <= Counter(figures(summary.cautions))
     for copy in (reopened(model, tmp_path), pickle.loads(pickle.dumps(model))):
         assert_array_equal(copy.transform(TABLE), mixes)
         assert str(copy.summary()) == str(summary)

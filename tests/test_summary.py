@@ -26,7 +26,11 @@ def test_the_text_fits_a_terminal_and_says_what_was_found(model):
     text = str(model.summary())
     assert max(map(len, text.splitlines())) <= 88
     assert f"{model.completion_.estimate:+.4f}" in text
-    assert "The conversation predicts held-out words better" in text
+    gain = np.expm1(model.context_effect_.estimate)
+    assert f"the conversation makes a reply's hidden words {gain:.1%} more" in " ".join(
+        text.split()
+    )
+    assert "nats" not in " ".join(model.summary().findings)
     assert "refined, with the switch" in text
 
 

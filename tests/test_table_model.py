@@ -1,5 +1,6 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -57,7 +58,11 @@ def test_defaults_find_the_planted_topics(fitted, make_table):
     assert set(fitted.top_words(1).ravel()) == set(FORUM.vocabulary[FORUM.topics.argmax(axis=1)])
     assert abs(np.corrcoef(fitted.transform(make_table())[:, 0], FORUM.mixes[:, 0])[0, 1]) > 0.95
     assert fitted.score(make_table()) > 0
-    assert str(fitted.summary()) == str(fitted.smoother_.summary())
+    assert str(replace(fitted.summary(), topics=())) == str(fitted.smoother_.summary())
+    first, second = (", ".join(words) for words in fitted.top_words(8))
+    named = fitted.rename_topics({1: "<b>"}).summary()
+    assert f"Topics 0 {first} 1 <b>: {second} Found" in " ".join(str(named).split())
+    assert f"<li>&lt;b&gt;: {second}</li>" in named._repr_html_()
 
 
 def test_it_is_the_smoother_over_the_counts(make_table):

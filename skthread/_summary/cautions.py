@@ -71,20 +71,22 @@ def _data(report: Report, sample: Sample) -> Iterator[Caution]:
         )
     if len(report.replicates) == 1:
         yield Caution(
-            "The intervals hold one mask and one base fit fixed. Use n_refit=4 before you report."
+            "The intervals rest on one choice of hidden words and one fit of the topics, so they "
+            "are somewhat too narrow. Use n_refit=4 before you report."
         )
 
 
 def _placebos(report: Report) -> Iterator[Caution]:
     if not np.isnan(report.edge_effect.estimate):
         text = (
-            f"The placebo moved the parent of {report.moved_share:.0%} of the test tokens. It "
-            "cannot move a top-level reply, so the edge effect also reflects the trees' shape."
+            "To test whether the parent matters (the edge effect), parents were swapped within "
+            f"threads, which was possible for {report.moved_share:.0%} of the hidden words. Direct "
+            "replies to a post cannot be swapped, so the effect is smaller in shallow threads."
         )
     elif report.setup.n_placebo and report.coverage.get("parent"):
         text = (
-            "The edge effect is not identified: the placebo could move no tested reply to another "
-            "parent of the same depth, as in flat threads and pure chains."
+            "Whether the parent matters (the edge effect) cannot be told: no tested reply could be "
+            "given another parent of the same depth, as in flat threads and pure chains."
         )
     else:
         text = "The edge effect was not measured: it needs parents, their context and placebos."
@@ -114,13 +116,15 @@ def _parameters(report: Report) -> Iterator[Caution]:
             yield Caution(relation.caution, (name, "parent", "parent_share", *_EDGES))
     if report.parent_share > 0 and not report.net_parent_share.low > 0:
         yield Caution(
-            "The parent share alone is no sign of dyadic talk: a parent also gets weight for being "
-            "the opening post, or just in the thread. Read the share net of the placebo's.",
+            "The parent's weight alone is no sign of one-to-one talk: a parent also gets weight for "
+            "being the opening post, or just in the thread. Read the share net of the placebo's, "
+            "which compares it with a swapped parent.",
             ("parent_share",),
         )
     if report.parent_share_at_bound:
         yield Caution(
-            "The parent share is at a bound: the data cannot tell the smaller part from zero.",
+            "The parent has nearly all of the weight or nearly none: the data cannot tell the "
+            "smaller part from zero.",
             ("parent_share", "net_parent_share"),
         )
     if report.strength_at_bound:
@@ -142,8 +146,8 @@ def _parameters(report: Report) -> Iterator[Caution]:
         )
     if report.setup.is_refined:
         yield Caution(
-            "Completion describes the refined output, whose mixes already draw on the tree, so "
-            "little is left to apply after it. The other estimates come from the base, which "
-            "never saw the links.",
+            "The gain over a plain topic model (completion) includes better topics, learned with "
+            "the reply links, which leaves little to add on top. The other findings come from the "
+            "plain model, which never saw the links, so they are not circular.",
             ("completion",),
         )

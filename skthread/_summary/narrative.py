@@ -1,15 +1,61 @@
 """Reading a `Report` into a `Summary`."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from skthread._calibration.results import Effect
+from skthread._smoothing.relations import RELATIONS
 from skthread._summary.cautions import cautions_of
 from skthread._summary.report import Report
 from skthread._summary.summary import Row, Summary
 
 _GAINS, _COUNTS = "Held-out gain, in nats per token", "Pseudo-counts, in tokens"
+_UNITS = (
+    "A token is a counted word. A gain of 0.05 nats makes the hidden words about 5% more probable. "
+    "A pseudo-count is how many of a reply's own words a context is worth."
+)
+
+
+class _Claim(NamedTuple):
+    """A question, and the comparison that answers it."""
+
+    question: str
+    subject: str
+    rival: str
+
+    def verdict(self, effect: Effect) -> str:
+        """The answer, with the gain in nats as a change in probability."""
+        question, subject, rival = self
+        change, low, high = np.expm1([effect.estimate, effect.low, effect.high])
+        if np.isinf(high):
+            return f"{question} There are too few threads to tell."
+        answer = "Yes" if low > 0 else "No" if high < 0 else "Not clearly"
+        digits = 1 if min(abs(low), abs(high)) >= 0.001 else 2
+        return (
+            f"{question} {answer}: {subject} makes a reply's hidden words {abs(change):.{digits}%} "
+            f"{'less' if change < 0 else 'more'} probable than {rival} does (95% interval: "
+            f"{low:+.{digits}%} to {high:+.{digits}%})."
+        )
+
+
+_CLAIMS = {
+    "completion": _Claim(
+        "Does the model beat one that ignores threads?", "it", "the plain topic model"
+    ),
+    "context_effect": _Claim(
+        "Does the conversation tell what a reply is about?",
+        "the conversation",
+        "the usual mix of topics",
+    ),
+    "edge_effect": _Claim(
+        "Does it matter which message a reply answers?",
+        "its true parent",
+        "another message at the same depth of the thread",
+    ),
+    "op_effect": _Claim("Is the opening post special?", "the post", "another message in its place"),
+}
 
 
 def summarise(report: Report) -> Summary:
@@ -33,13 +79,14 @@ def summarise(report: Report) -> Summary:
             )
             for quantity, row in numbers
         ),
+        units=_UNITS if numbers else "",
     )
 
 
 def _data(report: Report) -> Iterator[str]:
     census = report.census
     yield (
-        f"{census.n_messages:,} messages with {census.n_tokens:,} tokens, in "
+        f"{census.n_messages:,} messages with {census.n_tokens:,} counted words, in "
         f"{census.n_threads:,} threads; {census.n_empty:,} are empty, and {census.n_orphans:,} "
         "reply to a parent that is missing from the data."
     )
@@ -50,15 +97,17 @@ def _data(report: Report) -> Iterator[str]:
     elif (sample := report.sample) is None:
         yield "The pseudo-counts were fixed by `alpha`, so nothing was held out or measured."
     else:
-        units = {"thread": "threads", "branch": "top-level branches", "leaf": "leaves"}[sample.unit]
+        units = {"thread": "threads", "branch": "top-level branches", "leaf": "replies"}[
+            sample.unit
+        ]
         yield (
-            f"Words were held out of {sample.n_leaves:,} leaf replies of {sample.min_tokens} or "
-            f"more tokens, in {sample.n_units:,} {units}; the gains rest on "
-            f"{sample.n_test_tokens:,} test tokens."
+            f"To test the model, words were hidden from {sample.n_leaves:,} unanswered replies of "
+            f"{sample.min_tokens} or more words, in {sample.n_units:,} {units}. The findings rest "
+            f"on {sample.n_test_tokens:,} hidden words."
         )
         if sample.n_leaves < sample.n_eligible:
             yield (
-                f"Those are a random sample: all {sample.n_eligible:,} eligible leaves would not "
+                f"Those are a random sample: all {sample.n_eligible:,} such replies would not "
                 "narrow the intervals in any useful way."
             )
         if len(report.replicates) > 1:
@@ -109,30 +158,27 @@ def _parameters(report: Report) -> Iterator[tuple[str, Row]]:
 
 
 def _findings(report: Report) -> Iterator[str]:
-    claims = [
-        (report.completion, "The output", "the base"),
-        (report.context_effect, "The conversation", "the corpus mean alone"),
-        (report.edge_effect, "A reply's true parent", "another comment of the same depth"),
-        (report.op_effect, "The original post", "another comment in its place"),
-    ]
-    for effect, subject, rival in claims:
-        if not np.isnan(effect.low):
-            yield _verdict(effect, subject, rival)
+    for name, claim in _CLAIMS.items():
+        if not np.isnan((effect := getattr(report, name)).low):
+            yield claim.verdict(effect)
+    if worth := [
+        f"{RELATIONS[name].label.lower()} {report.alpha[name]:.1f}"
+        for name in report.setup.formula.borrowed
+        if report.alpha[name] >= 0.05
+    ]:
+        whose = "a reply's" if np.isnan(report.rho) else "an inheriting reply's"
+        yield f"Counted in {whose} own words, its contexts are worth: {', '.join(worth)}."
     if report.encoder_weight > 0:
         yield f"The encoder tells subjects apart, and gets a weight of {report.encoder_weight:.1f}."
     elif report.encoder_weight == 0:
         yield "The encoder adds nothing to the words, and gets no weight."
     if report.net_parent_share.low > 0:
-        yield "The talk is partly dyadic: a true parent gets a larger share than a shuffled one."
+        yield (
+            "The talk is partly one to one, or dyadic: a reply leans more on the message that it "
+            "answers than on another put in its place."
+        )
     if not any(report.alpha[name] for name in report.setup.formula.borrowed):
         yield "Nothing is borrowed from the conversation: that showed no clear gain on average."
     hurt = [name for name in ("short", "middle") if report.completion_by_length[name].high < 0]
     if hurt and np.isnan(report.rho):
         yield f"Borrowing hurts the {' and '.join(hurt)} replies. Try switch=True."
-
-
-def _verdict(effect: Effect, subject: str, rival: str) -> str:
-    if effect.low > 0 or effect.high < 0:
-        how = "better" if effect.low > 0 else "worse"
-        return f"{subject} predicts held-out words {how} than {rival}."
-    return f"{subject} cannot be told from {rival}: the interval covers zero."

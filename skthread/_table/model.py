@@ -267,11 +267,15 @@ class ThreadTopicModel(Storable, TransformerMixin, TopicTools):
         return self.smoother_.inherit_proba(messages, parents=None)
 
     def summary(self) -> Summary:
-        """What replies borrow and what that gains, to print, display or tabulate."""
+        """The topics, what replies borrow and what that gains, to print, display or tabulate."""
         check_is_fitted(self)
         summary = self.smoother_.summary()
         unknown = [guidance.describe_unknown(words)] if (words := self.unknown_seed_words_) else []
-        return replace(summary, data=(*summary.data, *self.cleaner_.describe(), *unknown))
+        data = (*summary.data, *self.cleaner_.describe(), *unknown)
+        topics = [", ".join(words) for words in self.top_words(8)]
+        for topic in self.renamed_:
+            topics[topic] = f"{self.topic_names_[topic]}: {topics[topic]}"
+        return replace(summary, data=data, topics=tuple(topics))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. Those of the default parts can be set too, as ``vectorizer__min_df``."""

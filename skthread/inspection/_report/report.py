@@ -13,7 +13,7 @@ from skthread._summary.report import Census
 from skthread._table import ThreadTopicModel
 from skthread._table.cleaning import Cleaned
 from skthread._table.columns import Rows, get_column
-from skthread._table.model import read_messages
+from skthread._table.state import read_messages
 from skthread.inspection._report import estimates, page, sample, topics
 from skthread.inspection._tables import locate
 
