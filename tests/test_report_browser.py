@@ -103,9 +103,10 @@ def test_a_reader_finds_the_numbers_of_inspection(visit, report, model, table):
         page.wait_for_selector(f"{card} svg")
         assert page.locator(f"{card} svg [aria-roledescription=point]").count() == len(shares)
     moves = inspection.topic_transitions(model, table).query("parent_topic == 2")
-    moves = moves.sort_values("share", ascending=False)
+    others = page.locator("#next .badge").all_inner_texts()
+    moves = moves.set_index("reply_topic").loc[[2, *map(int, others)]]
     assert_shows(page, "#next td > :is(b, span, small)", 100 * moves[ends])
-    assert_shows(page, "#next td:not(:last-child)", 100 * moves[["share", "expected"]])
+    assert_shows(page, "#next td:not(:last-child)", 100 * moves[["share", "expected"]].clip(0, 1))
 
     words = page.locator("#terms a")
     assert words.all_inner_texts() == model.top_words(15, "relevance")[2].tolist()
@@ -121,10 +122,11 @@ def test_a_reader_finds_the_numbers_of_inspection(visit, report, model, table):
     rows = page.locator(".message").evaluate_all("all => all.map(x => +x.dataset.row)")
     mixes = [model.transform_alone(table)[rows], model.transform(table)[rows]]
     assert_shows(page, ".main b", 100 * np.max(mixes, axis=2).T, 1)
-    above = page.locator(".chosen").evaluate(
-        "x => x.parentNode.parentNode.previousSibling?.dataset?.row"
+    nested = page.locator("li li > .message").evaluate_all(
+        "all => all.map(x => [x, x.closest('ul').previousSibling].map(y => +y.dataset.row))"
     )
-    assert pd.isna(table.parent_id[best]) or table.id[int(above)] == table.parent_id[best]
+    below, above = np.transpose(nested)
+    assert table.parent_id[below].tolist() == table.id[above].tolist()
     page.click("#back")
     assert model.topic_names_[2] in page.inner_text("#view h1")
     assert page.input_value("#relevance") == "1"

@@ -72,7 +72,7 @@ def _data(report: Report, sample: Sample) -> Iterator[Caution]:
     if len(report.replicates) == 1:
         yield Caution(
             "The intervals rest on one choice of hidden words and one fit of the topics, so they "
-            "are somewhat too narrow. Use n_refit=4 before you report."
+            "may be too narrow. Use n_refit=4 before you report."
         )
 
 
@@ -116,9 +116,9 @@ def _parameters(report: Report) -> Iterator[Caution]:
             yield Caution(relation.caution, (name, "parent", "parent_share", *_EDGES))
     if report.parent_share > 0 and not report.net_parent_share.low > 0:
         yield Caution(
-            "The parent's weight alone is no sign of one-to-one talk: a parent also gets weight for "
-            "being the opening post, or just in the thread. Read the share net of the placebo's, "
-            "which compares it with a swapped parent.",
+            "The parent's weight alone is no sign of one-to-one talk: a parent also gets weight "
+            "for being the opening post, or just in the thread. Read the share net of the "
+            "placebo's, which compares it with a swapped parent.",
             ("parent_share",),
         )
     if report.parent_share_at_bound:

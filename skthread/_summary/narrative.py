@@ -166,15 +166,18 @@ def _findings(report: Report) -> Iterator[str]:
         for name in report.setup.formula.borrowed
         if report.alpha[name] >= 0.05
     ]:
-        whose = "a reply's" if np.isnan(report.rho) else "an inheriting reply's"
-        yield f"Counted in {whose} own words, its contexts are worth: {', '.join(worth)}."
+        who = "a reply" if np.isnan(report.rho) else "a reply that stays on the subject"
+        yield (
+            f"How much does {who} borrow? Counted in words of its own, its contexts are worth: "
+            f"{', '.join(worth)}."
+        )
     if report.encoder_weight > 0:
         yield f"The encoder tells subjects apart, and gets a weight of {report.encoder_weight:.1f}."
     elif report.encoder_weight == 0:
         yield "The encoder adds nothing to the words, and gets no weight."
     if report.net_parent_share.low > 0:
         yield (
-            "The talk is partly one to one, or dyadic: a reply leans more on the message that it "
+            "Is the talk one to one, or dyadic? Partly: a reply leans more on the message that it "
             "answers than on another put in its place."
         )
     if not any(report.alpha[name] for name in report.setup.formula.borrowed):

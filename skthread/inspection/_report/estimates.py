@@ -19,6 +19,7 @@ from skthread.inspection._transitions import NoTransitionsError, topic_transitio
 
 _MOST_REFITTED, _MIN_THREADS = 20_000, 10
 _MOST_GROUPS, _MOST_PERIODS, _N_NEXT = 30, 400, 6
+_FALSE_DISCOVERIES = 0.05
 _INTERVAL = ("estimate", "low", "high")
 _THREADS_A_PERIOD, _N_PERIODS = 15, (12, 60)
 _SECONDS = re.compile(r"([3-9]|[12]\d)\d{8}(\.\d*)?")  # from 1979 to 2065
@@ -83,21 +84,26 @@ def breakdown(model: ThreadTopicModel, X: Any, name: Any, period: str | None) ->
 
 
 def transitions(model: ThreadTopicModel, X: Any) -> list[list[dict[str, Any]]] | None:
-    """For each topic: itself, then the topics that its replies most take. None in flat threads."""
+    """For each topic: itself, those that it clearly leads to, then those that replies most take."""
     try:
         table = as_table(topic_transitions(model, X))
     except NoTransitionsError:
         return None
-    names = ("share", "expected", *_INTERVAL, "q_value")
+    names = ("share", "expected", *_INTERVAL)
     found = defaultdict(list)
     for row in table.iter_rows(named=True):
         numbers = dict(zip(names, rounded([row[name] for name in names]), strict=True))
+        numbers["is_clear"] = bool(row["q_value"] < _FALSE_DISCOVERIES)
         found[row["parent_topic"]].append(
             {"topic": row["reply_topic"], "unit": row["unit"], **numbers}
         )
-    for topic, row in found.items():
-        row.sort(key=lambda each: (each["topic"] != topic, -(each["share"] or 0)))
-    return [row[:_N_NEXT] for row in found.values()]
+    return [_most_telling(row, topic) for topic, row in found.items()]
+
+
+def _most_telling(row: list[dict[str, Any]], topic: int) -> list[dict[str, Any]]:
+    others = [each for each in row if each["topic"] != topic and (each["share"] or 0) > 0]
+    others.sort(key=lambda each: (not (each["is_clear"] and each["estimate"] > 0), -each["share"]))
+    return [row[topic], *others][:_N_NEXT]
 
 
 def stability_of(

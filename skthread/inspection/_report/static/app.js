@@ -63,7 +63,9 @@ document.addEventListener("keydown", (event) => {
 });
 query.oninput = () =>
   go(`search/${encodeURIComponent(query.value)}`, { replace: current.startsWith("search"), focus: false });
-query.onkeydown = (event) => event.key === "Enter" && !event.isComposing && query.value && show(current, true);
+query.onkeydown = (event) => {
+  if (event.key === "Enter" && !event.isComposing && query.value) show(current, true);
+};
 document.getElementById("theme").onclick = () => {
   const { style } = document.documentElement;
   const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;

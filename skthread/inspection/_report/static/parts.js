@@ -28,7 +28,7 @@ const percent = (x, digits = 1) => (x === null ? "n/a" : `${fixed(100 * x, digit
 const points = (x) => (x === null ? "n/a" : (x > 0 ? "+" : "") + fixed(100 * x, 1));
 const interval = (low, high, format = percent) =>
   low === null || high === null ? "too few threads" : `${format(low)} to ${format(high)}`;
-const clipped = (text, n) => ([...text].length > n ? `${[...text].slice(0, n).join("")}…` : text);
+const clipped = (text, n) => ([...text].length > n ? `${[...text].slice(0, n).join("").replace(/\s+\S{0,15}$/, "")}…` : text);
 
 const number = (...children) => el("td", { class: "number" }, children);
 const tableRow = (head, ...cells) => el("tr", {}, el("th", { scope: "row" }, head), cells);

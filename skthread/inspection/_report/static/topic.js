@@ -49,12 +49,14 @@ function bestMessage(at, k) {
   return excerpt(at, clipped(text, 330), share && el("span", {}, `${percent(share, 0)} on this topic`));
 }
 
-function nextRow({ topic, share, expected, estimate, low, high, q_value }, k) {
+function nextRow({ topic, share, expected, estimate, low, high, is_clear }, k) {
+  // Estimates with no prior can overshoot, and 120% would only puzzle the reader.
+  const bounded = (x) => (x > 1 ? "≈100%" : x < 0 ? "≈0%" : percent(x));
   return tableRow(
     topic === k ? "Stays on this topic" : topicLink(topic),
-    number(percent(share)),
-    el("td", { class: "number spare" }, percent(expected)),
-    number(el(q_value < 0.05 ? "b" : "span", {}, points(estimate)), el("small", {}, interval(low, high, points))));
+    number(bounded(share)),
+    el("td", { class: "number spare" }, bounded(expected)),
+    number(el(is_clear ? "b" : "span", {}, points(estimate)), el("small", {}, interval(low, high, points))));
 }
 
 function breakdown({ name, period, n_groups, labels, sizes, shares }, k) {
@@ -63,13 +65,15 @@ function breakdown({ name, period, n_groups, labels, sizes, shares }, k) {
     start: labels[at],
     label: period ? labels[at].slice(0, length).replace("T", " ") : labels[at],
     size: sizes[at], estimate, low, high,
-  }));
+  })).filter((row) => row.estimate !== null);
+  if (!rows.length) return "";
   if (!period) rows.sort((a, b) => b.estimate - a.estimate);
   const view = copyOf("breakdown-view", {
     heading: period ? `Share over time, by ${period}` : ["Share by ", el("bdi", {}, name)],
     column: name,
     omitted: [
-      n_groups > rows.length ? `These are the ${rows.length} largest of ${count(n_groups, period ?? "group")}. ` : "",
+      period ? `From ${rows[0].label} to ${rows.at(-1).label}. ` : "",
+      n_groups > rows.length ? `Of ${count(n_groups, period ?? "group")}, the ${rows.length} with the most to go on are shown. ` : "",
       rows.some((row) => row.high === null) ? "A hollow point has too few threads for an interval." : "",
     ],
     rows: rows.map(({ label, size, estimate, low, high }) =>
