@@ -40,7 +40,7 @@ def _template() -> Any:
     environment.globals |= {
         "styles": (static / "report.css").read_text("utf-8"),
         "script": "\n".join((static / name).read_text("utf-8") for name in _SCRIPTS),
-        "chart_library": vl_convert.javascript_bundle(),
+        "chart_library": vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;"),
     }
     return environment.get_template("report.html")
 
