@@ -1,6 +1,6 @@
 """Arithmetic on rows of float32 vectors, dense or sparse, in which sparse rows stay short."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -89,10 +89,13 @@ def chained_sums(
     """Weighted sums of runs of `members`, each added to an earlier sum and then shortened.
 
     Run i is `members[starts[i]:starts[i + 1]]`, and continues sum `before[i]`, or none for -1.
+    No row may be a member twice.
     Columns stay in the order in which they first appear, so sums of several rows need `ordered`.
     """
     n_sums, width = len(before), matrix.shape[1]
     room = n_sums * min(limit, width)  # memory that is never written to costs nothing
+    if (before < 0).all():
+        room = min(room, matrix.nnz)
     out = np.zeros(n_sums + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32)
     scratch = (np.zeros(width, kind) for kind in (np.float64, bool, np.int32, np.int64))
     _chain(*_arrays(matrix), starts, members, weights, before, limit, *out, *scratch)
@@ -106,17 +109,20 @@ def side_by_side(blocks: Sequence[Matrix], *, sparse: bool) -> Matrix:
     return sp.hstack([each if sp.issparse(each) else sp.csr_array(each) for each in blocks], "csr")
 
 
-def stacked(chunks: list[Matrix]) -> Matrix:
-    """The chunks' rows joined. Empties the list as it goes, so as not to hold two copies."""
-    if len(chunks) == 1:
-        return chunks.pop()
-    if not sp.issparse(chunks[0]):
-        return _drained(chunks)
-    ends = np.cumsum(np.concatenate([[0], *(np.diff(each.indptr) for each in chunks)]))
-    data, indices = [each.data for each in chunks], [each.indices for each in chunks]
-    width = chunks[0].shape[1]
-    chunks.clear()
-    return _csr(_drained(data), _drained(indices), ends, width)
+def stacked(chunks: Iterator[Matrix]) -> Matrix:
+    """The chunks' rows joined as they come, so that the result is never held twice."""
+    first = next(chunks)
+    if not sp.issparse(first):
+        whole = first.copy()
+        for chunk in chunks:
+            _extend(whole, chunk)
+        return whole
+    data, indices, ends = first.data.copy(), first.indices.copy(), first.indptr.astype(np.int64)
+    for chunk in chunks:
+        _extend(ends, chunk.indptr[1:] + ends[-1])
+        _extend(data, chunk.data)
+        _extend(indices, chunk.indices)
+    return _csr(data, indices, ends, first.shape[1])
 
 
 def gram(first: Matrix, second: Matrix) -> np.ndarray:
@@ -131,14 +137,11 @@ def gram(first: Matrix, second: Matrix) -> np.ndarray:
     return products
 
 
-def _drained(parts: list[np.ndarray]) -> np.ndarray:
-    whole = np.empty((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype)
-    end = len(whole)
-    while parts:
-        part = parts.pop()
-        whole[end - len(part) : end] = part
-        end -= len(part)
-    return whole
+def _extend(array: np.ndarray, more: np.ndarray) -> None:
+    """In place: the system moves a large array without copying it. It must have no views."""
+    n_rows = len(array)
+    array.resize((n_rows + len(more), *array.shape[1:]), refcheck=False)
+    array[n_rows:] = more
 
 
 def _csr(data: np.ndarray, indices: np.ndarray, ends: np.ndarray, width: int) -> sp.csr_array:

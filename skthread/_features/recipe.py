@@ -1,6 +1,7 @@
 """What a fit has chosen, and the output that it makes of any rows' contexts."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from skthread._storage import check_table, stored
 
 # Without labels. A subject belongs mostly to the thread, and its post states it best.
 CLUSTERING = {"blend_own": 0.7, "blend_parent": 0.1, "blend_op": 0.5, "blend_thread": 1.0}
-_ROWS_PER_CHUNK = 20_000
+_ROWS_PER_CHUNK = 10_000
 _FARTHEST = 4.0  # standard deviations
 
 
@@ -78,7 +79,11 @@ class Recipe:
             return output if self.tree else mx.unit(output)
 
         with Workers(n_jobs) as workers:
-            return mx.stacked(workers.map(chunk, range(0, len(rows), _ROWS_PER_CHUNK)))
+            starts, size = range(0, len(rows), _ROWS_PER_CHUNK), workers.n_cores
+            rounds = (
+                workers.map(chunk, starts[at : at + size]) for at in range(0, len(starts), size)
+            )
+            return mx.stacked(chain.from_iterable(rounds))
 
     def blocks(self, parts: dict[Part, Matrix], limit: int) -> list[Matrix]:
         """The weighted sum of each block's parts."""

@@ -85,7 +85,7 @@ def load_corpus(path, options, extra=(), n_rows=None):
     vectorizer = CountVectorizer(
         token_pattern=r"[^\W\d_]{3,}", stop_words="english", min_df=MIN_MESSAGES_PER_WORD
     )
-    counts = sp.csr_array(vectorizer.fit_transform(map(_own_words, table["text"])))
+    counts = sp.csr_array(vectorizer.fit_transform(map(own_words, table["text"])))
     counts.sort_indices()
     return Corpus(counts, _find_parents(table), vectorizer.get_feature_names_out(), table)
 
@@ -101,7 +101,7 @@ def pool_threads(counts, links):
     return membership @ counts, threads
 
 
-def _own_words(text):
+def own_words(text):
     return _TAG_OR_URL.sub(" ", html.unescape(strip_quotes(text)))
 
 

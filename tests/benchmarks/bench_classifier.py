@@ -1,108 +1,128 @@
-"""Macro-F1 of a logistic regression on the topic mixes of unseen threads.
+"""ThreadFeatures against the usual recipes, on the labels of your own table.
 
     python tests/benchmarks/bench_classifier.py comments.parquet --label subreddit
 
-Folds hold whole threads. The vocabulary, the topic model and the classifier are all fitted on the
-training folds. A row with no label is context for the others, and is not scored. "short" is the
-replies of five tokens or fewer. "score" is the model's own `score` of the unseen threads, in nats
-per token over a unigram model, averaged over the folds.
+The score is the macro-F1 of one linear SVM on unseen threads. Every recipe starts from the same
+vectors: TF-IDF, or those of --encoder. A row with no label is context, and is not scored. With
+--past-only, a message's thread is the message and its ancestors. "fit" and "SVM" are the processor
+seconds of one fold's features and classifier. The last line is the time to serve one reply with
+200 rows of context, beside the time that the vectors of those rows take.
 """
 
-from functools import partial
+import time
+import timeit
 
 import numpy as np
 import pandas as pd
-from _corpus import MIN_MESSAGES_PER_WORD, add_table_arguments, load_corpus, pool_threads
-from _harness import make_parser, show
-from sklearn.linear_model import LogisticRegression
+import scipy.sparse as sp
+from _corpus import add_table_arguments, load_corpus, own_words
+from _harness import make_parser, show, timed
+from sklearn.base import clone
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, normalize
+from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
-from skthread import GibbsLDA, ThreadSmoothingTransformer
+from skthread import ThreadFeatures
 from skthread.model_selection import ThreadKFold
 
-SHORT = 5  # tokens
+N_CONTEXT = 200
 
 
-def threaded_features(counts, links, train, test, base, **settings):
-    """The mixes of the training rows and of the test rows, and the score of the test rows."""
-    model = ThreadSmoothingTransformer(base, random_state=base.random_state, **settings)
-    return (
-        model.fit_transform(counts[train], parents=links[train]),
-        model.transform(counts[test], parents=links[test]),
-        model.score(counts[test], parents=links[test]),
+def make_transformers(encoder, texts):
+    """One for the folds, which encodes no text twice, and one to time."""
+    if encoder is None:
+        return [TfidfVectorizer(min_df=2, sublinear_tf=True, token_pattern=r"\w+|[?!]")] * 2
+    from sentence_transformers import SentenceTransformer
+
+    model = SentenceTransformer(encoder)
+    known = dict(zip(texts, model.encode(texts, normalize_embeddings=True), strict=True))
+    remembered = FunctionTransformer(lambda texts: np.array([known[text] for text in texts]))
+    return remembered, FunctionTransformer(lambda texts: model.encode(texts))
+
+
+def relatives(corpus, past_only):
+    """Matrices that pick each row's parent, and that add up its thread."""
+    rows, replies = np.arange(len(corpus.parents)), np.flatnonzero(corpus.parents >= 0)
+    parent = sp.csr_matrix(
+        (np.ones(len(replies)), (replies, corpus.parents[replies])), (len(rows),) * 2
     )
+    if not past_only:
+        members = sp.csr_matrix((np.ones(len(rows)), (corpus.links["thread"], rows)))
+        return parent, lambda vectors: members.T @ (members @ vectors)
+    path = step = sp.identity(len(rows), format="csr")
+    while (step := step @ parent).nnz:
+        path = path + step
+    return parent, lambda vectors: path @ vectors
 
 
-def pooled_features(counts, links, train, test, base):
-    documents, threads = pool_threads(counts, links)
-    mixes = base.fit(documents[np.unique(threads[train])]).transform(documents)[threads]
-    return mixes[train], mixes[test], np.nan
+def usual_recipes(vectors, parent, pool):
+    own = sp.csr_matrix(vectors)
+    thread = normalize(sp.csr_matrix(pool(own)))
+    return {
+        "own text": own,
+        "own and parent": sp.hstack([own, parent @ own], "csr"),
+        "pooled thread": thread,
+        "own and thread": sp.hstack([own, thread], "csr"),
+    }
 
 
-FEATURES = {
-    "base": partial(threaded_features, contexts=()),
-    "smoothed": threaded_features,
-    "refined": partial(threaded_features, refine=True),
-    "pooled threads": pooled_features,
-}
+def score(seen, seen_labels, unseen, unseen_labels):
+    has, lacks = seen_labels.notna().to_numpy(), unseen_labels.isna().to_numpy()
+    svm = LinearSVC(C=0.3, class_weight="balanced", max_iter=300, dual=True, random_state=0)
+    _, seconds = timed(svm.fit, seen[has], seen_labels[has].tolist(), clock=time.process_time)
+    f1 = f1_score(unseen_labels[~lacks].tolist(), svm.predict(unseen[~lacks]), average="macro")
+    return {"macro-F1": f1, "SVM": seconds}
 
 
-def cross_validate(features, corpus, labels, options, seed):
-    """Each row's label as predicted from the other folds, and the mean score of the folds."""
-    predicted, scores = np.empty_like(labels), []
-    folds = ThreadKFold(options.folds, shuffle=True, random_state=seed)
-    for train, test in folds.split(corpus.counts, parents=corpus.links):
-        is_known = (corpus.counts[train] > 0).sum(axis=0) >= MIN_MESSAGES_PER_WORD
-        base = GibbsLDA(options.topics, random_state=seed)
-        seen, unseen, score = features(corpus.counts[:, is_known], corpus.links, train, test, base)
-        has_label = labels[train] >= 0
-        classifier = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
-        predicted[test] = classifier.fit(seen[has_label], labels[train][has_label]).predict(unseen)
-        scores.append(score)
-    return predicted, np.mean(scores)
-
-
-def macro_f1(labels, predicted):
-    if not len(labels):
-        return np.nan
-    # Over the classes that these rows have, so that every system averages over the same ones.
-    return f1_score(labels, predicted, labels=np.unique(labels), average="macro")
+def time_serving(features, texts):
+    """Of a thread in which each message answers one halfway back."""
+    texts, rows = np.resize(np.array(texts, object), N_CONTEXT + 1), np.arange(N_CONTEXT + 1)
+    thread = pd.DataFrame({"id": rows, "parent_id": (rows - 1) // 2, "text": texts})
+    reply, context = thread[-1:], thread[:-1]
+    ours, theirs = (
+        1000 * np.median(timeit.repeat(call, repeat=15, number=1))
+        for call in (
+            lambda: features.transform(reply, context=context),
+            lambda: features.transformer_.transform(list(texts)),
+        )
+    )
+    print(f"One reply takes {ours:.1f} ms, {ours / theirs:.1f} times its vectors' {theirs:.1f} ms.")
 
 
 def report(path, options):
     corpus = load_corpus(path, options, extra=[options.label])
-    labels, classes = pd.factorize(corpus.table[options.label].astype("string").replace("", None))
-    if len(classes) < 2:
+    labels = corpus.table[options.label].astype("string").replace("", None)
+    if labels.nunique() < 2:
         raise SystemExit(f"{options.label!r} has fewer than two classes in the sample of {path}.")
-    is_short = (corpus.parents >= 0) & (corpus.lengths <= SHORT)
-    subsets = {"all": labels >= 0, "short": (labels >= 0) & is_short}
-
-    def evaluate(features, seed):
-        predicted, score = cross_validate(features, corpus, labels, options, seed)
-        f1 = {
-            f"F1 {name} ({rows.sum():,})": macro_f1(labels[rows], predicted[rows])
-            for name, rows in subsets.items()
-        }
-        return {**f1, "score": score}
-
-    results = {
-        name: pd.DataFrame([evaluate(features, seed) for seed in range(options.seeds)]).mean()
-        for name, features in FEATURES.items()
-    }
-    method = f"K={options.topics}, {options.folds} folds, mean of {options.seeds} seed(s)"
-    show(f"{path.stem}: {corpus}, {len(classes)} classes; {method}", results)
+    texts = list(map(own_words, corpus.table["text"]))
+    table = pd.DataFrame({"id": range(len(texts)), "parent_id": corpus.parents, "text": texts})
+    transformer, uncached = make_transformers(options.encoder, texts)
+    features = ThreadFeatures(transformer, past_only=options.past_only, random_state=0)
+    links, results = relatives(corpus, options.past_only), {}
+    for train, test in ThreadKFold(options.folds).split(table):
+        known, unknown = labels.iloc[train], labels.iloc[test]
+        vectors = clone(transformer).fit([texts[row] for row in train]).transform(texts)
+        for name, X in usual_recipes(vectors, *links).items():
+            results.setdefault(name, []).append(score(X[train], known, X[test], unknown))
+        seen, fit = timed(features.fit_transform, table.iloc[train], known, clock=time.process_time)
+        ours = score(seen, known, features.transform(table.iloc[test]), unknown)
+        results.setdefault("ThreadFeatures", []).append({**ours, "fit": fit})
+    means = {name: pd.DataFrame(folds).mean() for name, folds in results.items()}
+    show(f"{path.stem}: {corpus}, {labels.nunique()} classes, {options.folds} folds", means, 3)
+    if options.encoder:
+        features.transformer_.set_params(func=uncached.func)
+    time_serving(features, texts)
 
 
 def main():
     parser = make_parser(__doc__)
     add_table_arguments(parser)
     parser.add_argument("--label", default="label", help="the column to predict")
-    parser.add_argument("--topics", type=int, default=20)
-    parser.add_argument("--folds", type=int, default=5)
-    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--encoder", help="a sentence-transformers model, in place of TF-IDF")
+    parser.add_argument("--past-only", action="store_true")
+    parser.add_argument("--folds", type=int, default=3)
     options = parser.parse_args()
     threadpool_limits(1)
     for path in options.tables:
