@@ -49,7 +49,7 @@ fits = {label: ThreadFeatures(random_state=0).fit(comments, y) for label, y in l
 print(fits["The parent's topic"].summary())
 
 # %%
-# The first label draws on the original post, and the second on the parent.
+# The first label draws on the thread, and the second on the parent.
 _, axes = plt.subplots(1, 2, figsize=(7, 2.4), sharex=True, sharey=True, layout="constrained")
 for ax, (label, features) in zip(axes, fits.items(), strict=True):
     worth = features.summary().to_frame().query("section == 'Points lost without'")

@@ -55,7 +55,9 @@ service = Service(folder.name)
 folder.cleanup()
 new = comments[~is_old]
 served = np.array([service.score(message) for message in new.to_dict("records")])
-print(f"Accuracy on {len(new)} new messages: {(served.argmax(axis=1) == labels[~is_old]).mean():.3f}")
+print(
+    f"Accuracy on {len(new)} new messages: {(served.argmax(axis=1) == labels[~is_old]).mean():.3f}"
+)
 
 # %%
 # One call on the finished threads gives the same probabilities.

@@ -58,12 +58,8 @@ def choose(
 
     trial = _Trial(workers.map(ridge, (0, 1)), workers)
     weights = trial.search(np.array([_START[part.name] for part in parts]))
+    weights, errors, worth = trial.prune(weights, [part.source for part in parts])
     chosen = {part.name: float(w) for part, w in zip(parts, weights, strict=True) if w}
-    errors = trial.errors(weights)
-    worth = {}
-    for source in dict.fromkeys(part.source for part in parts):
-        rest = weights * [part.source != source for part in parts]
-        worth[source] = 0 * errors if (rest == weights).all() else trial.errors(rest) - errors
     alone = trial.errors(np.array([part == Part(OWN, OWN) for part in parts], float))
     findings = replace(
         findings, labels=targets.describe(), n_labelled=len(targets.rows), cuts_thread=cuts_thread
@@ -89,6 +85,24 @@ class _Trial:
         found = minimize(self._loss, start, jac=True, bounds=bounds, options=options).x
         found = found if found.any() else start
         return np.where(found > _NEGLIGIBLE * np.linalg.norm(found), found, 0)
+
+    def prune(
+        self, weights: np.ndarray, sources: list[str]
+    ) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+        """The weights less any source that does harm, their errors, and each source's worth.
+
+        The gradient can leave such a source in: once a ridge has fitted all the noise of a few
+        columns, their weight makes no more difference.
+        """
+        errors, worth = self.errors(weights), dict.fromkeys(sources, 0 * self.spread)
+        for source in reversed(worth):  # the tree, which has the fewest columns, first
+            rest = weights * (np.array(sources) != source)
+            if (rest != weights).any():
+                without = self.errors(rest)
+                if rest.any() and without.sum() < errors.sum():
+                    weights, errors = rest, without
+                worth[source] = without - errors
+        return weights, errors, worth
 
     def errors(self, weights: np.ndarray) -> np.ndarray:
         """Of each row."""

@@ -79,7 +79,8 @@ class Findings:
         cautions = [
             "These figures come from the rows that chose the weights, and from a sample. To judge "
             "a model, cross-validate it with ThreadKFold.",
-            "Contexts overlap, so one can be worth little only because another stands in for it.",
+            "Contexts overlap. One can be worth little because another stands in for it, or much "
+            "because the other weights are not chosen again without it.",
         ]
         if self.cuts_thread:
             cautions.append("One thread has nearly all the labels, so both halves have part of it.")
