@@ -1,6 +1,8 @@
 """Arithmetic on rows of float32 vectors, dense or sparse, in which sparse rows stay short."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,7 +31,7 @@ def row_dots(first: Matrix, second: Matrix) -> np.ndarray:
 
 def scaled(matrix: Matrix, factors: Any) -> Matrix:
     """Each row times its factor, or all times one."""
-    factors = np.broadcast_to(np.asarray(factors, np.float32), matrix.shape[:1])
+    factors = np.full(matrix.shape[0], factors, np.float32)
     if not sp.issparse(matrix):
         return matrix * factors[:, None]
     return _with_data(matrix, matrix.data * np.repeat(factors, np.diff(matrix.indptr)))
@@ -106,12 +108,15 @@ def side_by_side(blocks: Sequence[Matrix], *, sparse: bool) -> Matrix:
     """The blocks' columns joined."""
     if not sparse:
         return np.hstack(blocks)
-    return sp.hstack([each if sp.issparse(each) else sp.csr_array(each) for each in blocks], "csr")
+    return sp.hstack([each if sp.issparse(each) else _as_sparse(each) for each in blocks], "csr")
 
 
 def stacked(chunks: Iterator[Matrix]) -> Matrix:
     """The chunks' rows joined as they come, so that the result is never held twice."""
     first = next(chunks)
+    if (second := next(chunks, None)) is None:
+        return first
+    chunks = chain([second], chunks)
     if not sp.issparse(first):
         whole = first.copy()
         for chunk in chunks:
@@ -151,8 +156,17 @@ def _csr(data: np.ndarray, indices: np.ndarray, ends: np.ndarray, width: int) ->
     return sp.csr_array(cells, shape=(len(ends) - 1, width))
 
 
+def _as_sparse(block: np.ndarray) -> sp.csr_array:
+    n_rows, width = block.shape
+    columns = np.tile(np.arange(width, dtype=np.int32), n_rows)
+    return _csr(block.ravel(), columns, width * np.arange(n_rows + 1), width)
+
+
 def _with_data(matrix: sp.csr_array, data: np.ndarray) -> sp.csr_array:
-    return _csr(data, matrix.indices, matrix.indptr, matrix.shape[1])
+    """Without scipy's checks, which would be much of the time that one reply takes."""
+    twin = copy(matrix)
+    twin.data = data
+    return twin
 
 
 def _arrays(matrix: sp.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
