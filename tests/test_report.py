@@ -97,14 +97,21 @@ def test_texts_are_cleaned_once_and_the_model_is_unchanged(model, monkeypatch):
         (TABLE.timestamp, [None, "week"]),
         (TABLE.timestamp.astype(str), [None, "week"]),
         (pd.to_datetime(TABLE.timestamp, unit="s", utc=True), [None, "week"]),
-        (TABLE.timestamp % 9, [None]),
-        (TABLE.author, [None]),
         (None, [None]),
     ],
 )
 def test_a_timestamp_is_used_unasked_only_if_it_holds_times(model, times, periods):
     found = data_of(model, TABLE.assign(timestamp=times), n_messages=0)["breakdowns"]
     assert [each["period"] for each in found] == periods
+
+
+@pytest.mark.parametrize(
+    "other", [["01/02/2024", "02/02/2024"], ["2024-13-45", "2024-01-01"], [7, 8]]
+)
+def test_times_that_cannot_be_read_are_not_guessed(model, other):
+    table = TABLE.assign(timestamp=np.resize(other, len(TABLE)))
+    with pytest.warns(UserWarning, match="no shares by the column 'timestamp'"):
+        assert len(data_of(model, table, n_messages=0)["breakdowns"]) == 1
 
 
 def test_many_groups_and_long_texts_are_cut(model):

@@ -9,8 +9,9 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from skthread._runtime.estimators import warn_user
 from skthread._table import ThreadTopicModel
-from skthread._table.columns import as_table, get_column
+from skthread._table.columns import as_table, get_column, has_column
 from skthread._table.schema import as_names
 from skthread.inspection._shares import topic_shares
 from skthread.inspection._stability import topic_stability
@@ -42,15 +43,23 @@ def find_columns(
 
 
 def _usual_columns(model: ThreadTopicModel, table: nw.DataFrame[Any]) -> Iterator[Any]:
-    """Nobody asked for these, so one that is unfit is passed over."""
-    for name, is_time in [
-        (model.community or "community", False),
-        (model.time or "timestamp", True),
-    ]:
+    """Nobody asked for these, so one that is unfit must not fail the report."""
+    time = model.time or "timestamp"
+    for name in (model.community or "community", time):
+        if not has_column(table.columns, name):
+            continue
         with suppress(TypeError, ValueError):
             known = get_column(table, name, "by").drop_nulls()
-            if known.n_unique() > 1 and (_seconds(known) is not None or not is_time):
+            if known.n_unique() < 2:
+                continue
+            if name != time or _seconds(known) is not None:
                 yield name
+                continue
+        warn_user(
+            f"The report shows no shares by the column {name!r}, which it cannot read. Groups must "
+            "be labels, and times must be datetimes, text such as 2024-12-31, or seconds since "
+            "1970. Convert the column, or choose others with by=."
+        )
 
 
 def _seconds(column: nw.Series[Any]) -> np.ndarray | None:
