@@ -75,8 +75,7 @@ def read_table(path, options, extra=()):
 
 def load_corpus(path, options, extra=(), n_rows=None):
     """Count the words of a sample of whole threads, each of two messages or more."""
-    table = read_table(path, options, extra)
-    table = table[_sample_threads(_find_parents(table), n_rows or options.rows)]
+    table = sample_threads(read_table(path, options, extra), n_rows or options.rows)
     if table.empty:
         raise SystemExit(
             f"{path} has no thread of two messages or more that fits in --rows. "
@@ -118,9 +117,10 @@ def _find_parents(table):
     return parents
 
 
-def _sample_threads(parents, n_rows):
-    """A mask of whole threads, taken in random order while they fit in `n_rows`."""
-    threads = link_rows(parents)["thread"]
+def sample_threads(table, n_rows):
+    """Whole threads, taken in random order while they fit in `n_rows`."""
+    threads = link_rows(_find_parents(table))["thread"]
     sizes = np.bincount(threads)
     queue = np.random.default_rng(0).permutation(np.flatnonzero((sizes >= 2) & (sizes <= n_rows)))
-    return np.isin(threads, queue[: np.searchsorted(sizes[queue].cumsum(), n_rows, "right")])
+    taken = queue[: np.searchsorted(sizes[queue].cumsum(), n_rows, "right")]
+    return table[np.isin(threads, taken)]
