@@ -92,7 +92,7 @@ def strip_quotes(text: Any) -> str:
     text = markup_to_text(text)
     if "//@" in text and not text.isascii():
         text = text.partition("//@")[0]
-    if ">" in text or "\n" in text:
+    if ">" in text or "\n" in text.strip():
         text = with_plain_quotes(text)
         parts = _FENCED_CODE.split(text) if "```" in text or "~~~" in text else [text]
         parts[::2] = map(_strip_quoted_lines, map(without_history, parts[::2]))
