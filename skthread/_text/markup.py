@@ -35,6 +35,9 @@ _TOKEN = re.compile(
 )
 _BREAK = re.compile(r"</?p>|<br ?/?>")
 _LINK = re.compile(r'<a href="[^"<]*+"(?: rel="[^"<]*+")?>([^<]*+)</a>')
+_NAME_OR_ICON = re.compile(
+    r'<span (?:[\w-]++="[^"<>]*+" )?class="(?:user-mention|emoji)[ "][^<>]*+>[^<]*+</span>'
+)
 _ESCAPED_HTML = ("&lt;div", "&lt;p&gt;", "&lt;!--")
 # Hacker News leaves its paragraphs open, and its users quote by setting a whole one in italics.
 _ITALIC_PARAGRAPH = re.compile(r'(?:\A|<p>)\s*+"?<i>[^<]*+</i>"?\s*+(?=<p>)')
@@ -84,7 +87,7 @@ def _html_to_text(markup: str) -> str:
         markup = _ITALIC_PARAGRAPH.sub("", markup)
     if "`" not in markup and "~~~" not in markup:
         markup = _BREAK.sub("\n", markup)  # most messages have no other tags, and skip the parser
-        markup = _LINK.sub(itemgetter(1), markup)
+        markup = _NAME_OR_ICON.sub("", _LINK.sub(itemgetter(1), markup))
         if "<" not in markup:
             return markup
     # Entities are decoded afterwards, with or without tags.
