@@ -240,6 +240,14 @@ def test_what_rests_on_one_thread_has_no_bounds_and_spoils_nothing_else(model):
     assert np.isinf(topic_effects(model, TABLE.query("thread_id == 2"), "score").high).all()
 
 
+def test_stateful_terms_keep_what_they_learned(model):
+    found = topic_effects(model, TABLE, "scale(score) + C(board, contr.treatment('news'))")
+    plain = topic_effects(model, TABLE, "score + board")
+    spread = TABLE.score[TABLE.text != ""].std()
+    assert_allclose(found.estimate[::3], plain.estimate[::3] * spread)
+    assert_allclose(found.estimate[1::3], -plain.estimate[1::3])
+
+
 def test_dates_are_years_in_any_form(model):
     seconds = (TABLE.date - pd.Timestamp(0)).dt.total_seconds()
     expected = topic_effects(model, TABLE.assign(date=seconds), "date").estimate * 365.25 * 86400
@@ -341,6 +349,7 @@ def test_any_base_in_a_pipeline(base):
         (lambda m: topic_effects(m, TABLE.assign(a=1), ["a"]), ValueError, "are constant"),
         (lambda m: topic_effects(m, TABLE.assign(a="x"), "a"), ValueError, "in every message"),
         (lambda m: topic_effects(m, TABLE, "np.log(score)"), ValueError, "log1p"),
+        (lambda m: topic_effects(m, TABLE, "I(score - np.mean(score))"), ValueError, "other rows"),
         (lambda m: topic_effects(m, TABLE, "text"), ValueError, "categories"),
         (lambda m: topic_effects(m, TABLE.assign(a=None), "a"), ValueError, "missing"),
         (lambda m: topic_shares(m, TABLE.assign(text="")), ValueError, "No message"),

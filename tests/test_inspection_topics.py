@@ -8,7 +8,7 @@ from forums import KnownTopics
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from planted import knowing, plant
+from planted import bare_model, knowing, plant
 from sklearn.decomposition import NMF
 from sklearn.metrics import roc_auc_score
 from sklearn.utils import Bunch
@@ -119,6 +119,14 @@ def test_distances_tell_replies_that_turn_away(model):
     assert_allclose(found.from_parent[found.depth == 1], found.from_post[found.depth == 1])
     known = found.from_parent.notna()
     assert roc_auc_score(~FORUM.inherits[known], found.from_parent[known]) > 0.75
+
+
+def test_distances_ignore_what_a_community_expects():
+    table = TABLE.assign(site=FORUM.mixes[FORUM.parents < 0].argmax(axis=1)[FORUM.threads])
+    smoother = ThreadSmoothingTransformer(KnownTopics(FORUM.topics), alpha={"corpus": 20})
+    model = bare_model(FORUM.vocabulary, smoother=smoother, community="site").fit(table)
+    found = reply_distances(model, table)
+    pd.testing.assert_frame_equal(found, reply_distances(model, table.assign(site=0)))
 
 
 def test_the_table_of_topics_agrees_with_the_model(model):

@@ -14,7 +14,7 @@ from skthread.inspection._blocks import Block, labels_of
 from skthread.inspection._sums import Blocks
 from skthread.inspection._times import SECONDS_IN_A_YEAR, as_datetimes, holds_times, local_seconds
 
-_SAMPLE_ROWS, _AVERAGED_ROWS, _CURVE_POINTS = 100_000, 5_000, 50
+_SAMPLE_ROWS, _AVERAGED_ROWS, _CHECKED_ROWS, _CURVE_POINTS = 100_000, 5_000, 20, 50
 # In backticks, or a word that is no function, attribute, keyword or quoted text.
 _NAME = re.compile(r"""`([^`]*)`|'[^']*'|"[^"]*"|(?<![\w.])([^\W\d]\w*)\b(?!\(|\s*=[^=])""")
 
@@ -101,9 +101,16 @@ class Design:
             raise ValueError(f"The covariates could not be encoded: {error}") from None
         # Sorted first, so that the draw does not depend on the order of the table.
         typical = frame[: len(spaced)].sort_values(list(frame))
+        first = typical[:_CHECKED_ROWS]
         typical = typical.sample(min(len(spaced), _AVERAGED_ROWS), random_state=0)
         grids = {name: levels.get(name) or _grid(frame[str(name)]) for name in columns}
         design = replace(design, spec=matrix.model_spec, typical=typical, grids=grids)
+        is_same = np.isclose(design._encode(first), matrix.tocsr()[first.index].toarray())
+        if not (is_rowwise := is_same.all(axis=0)).all():
+            raise ValueError(
+                f"The term {design.names[is_rowwise.argmin()]} depends on other rows, but messages "
+                "are encoded some at a time. Make it a column of X, or use center() or scale()."
+            )
         if "Intercept" not in design.names:
             return design
         centre = design._encode(typical).mean(axis=0) * (np.array(design.names) != "Intercept")

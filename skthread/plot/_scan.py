@@ -61,7 +61,7 @@ class TopicScanDisplay(Display):
                 panel.set_xscale("log")
                 panel.minorticks_off()
             ticks = numbers[:: -(-len(numbers) // _MOST_TICKS)]
-            panel.set_xticks(ticks, map(str, ticks))
+            panel.set_xticks(ticks, [*map(str, ticks)])
             panel.set_title(title, size=10)
             panel.set_xlabel("Number of topics")
             panel.margins(0.08, 0.12)

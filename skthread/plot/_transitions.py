@@ -98,7 +98,7 @@ class TopicTransitionsDisplay(Display):
             )
         ax.set_yticks(range(n_topics), _labels(found), **LITERAL)
         ax.set_xticks(
-            range(n_topics), map(str, found.topics), rotation=90 * (max(found.topics) > 99)
+            range(n_topics), [*map(str, found.topics)], rotation=90 * (max(found.topics) > 99)
         )
         ax.set(xlabel="Topic of the reply", ylabel="Topic of the parent")
         ax.tick_params(length=0, labelsize=8.5 if n_topics <= 20 else 7)

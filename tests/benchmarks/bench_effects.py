@@ -138,7 +138,7 @@ def real(options):
 
 def scan(options):
     errors = []
-    for seed in range(options.runs):
+    for seed in range(options.first, options.first + options.runs):
         n_topics = 4 + seed % 12
         table = pd.DataFrame(make_threads(200, n_topics=n_topics, random_state=seed).table)
         found = inspection.scan_n_topics(ThreadTopicModel(), table, range(2, 19), random_state=seed)
@@ -173,6 +173,7 @@ if __name__ == "__main__":
     parser = make_parser(__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--first", type=int, default=0, help="the scan's first seed")
     parser.add_argument("--threads", type=int, nargs="+", default=[10, 50, 200])
     parser.add_argument("--tables", nargs="+", default=[], help="Parquet files of comments")
     parser.add_argument("--messages", type=int, default=1_000_000, help="the most to read")
