@@ -137,6 +137,10 @@ def test_stability_is_taken_as_given_and_never_guessed_from_other_rows(model):
 def test_errors_name_the_remedy(model, monkeypatch):
     with pytest.raises(ValueError, match="Did you mean by='community'"):
         page_of(model, by="comunity")
+    with pytest.raises(ValueError, match="value of their own in by='id'"):
+        page_of(model, by="id")
+    with pytest.raises(ValueError, match="freq= needs a column of times"):
+        page_of(model, by="community", freq="day")
     with pytest.raises(ValueError, match="n_messages"):
         page_of(model, n_messages=-1)
     monkeypatch.setitem(sys.modules, "vl_convert", None)

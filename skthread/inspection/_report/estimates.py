@@ -24,6 +24,10 @@ _FALSE_DISCOVERIES = 0.05
 _INTERVAL = ("estimate", "low", "high")
 _THREADS_A_PERIOD, _N_PERIODS = 15, (12, 60)
 _SECONDS = re.compile(r"([3-9]|[12]\d)\d{8}(\.\d*)?")  # from 1979 to 2065
+_FORMS = (
+    "Groups must be labels that recur, and times must be datetimes, text such as 2024-12-31, or "
+    "seconds since 1970."
+)
 
 
 def find_columns(
@@ -37,8 +41,12 @@ def find_columns(
     for name in _usual_columns(model, table) if by is None else as_names(by):
         column = get_column(table, name, "by")
         seconds = _seconds(column.drop_nulls())
+        if seconds is None and not _holds_groups(column):
+            raise ValueError(f"Most rows have a value of their own in by={name!r}. {_FORMS}")
         own = None if seconds is None else period or period_for(np.ptp(seconds), most)
         columns.append((column.name, own))
+    if period and not any(own for _, own in columns):
+        raise ValueError(f"freq= needs a column of times: name it with by=. {_FORMS}")
     return columns
 
 
@@ -52,14 +60,17 @@ def _usual_columns(model: ThreadTopicModel, table: nw.DataFrame[Any]) -> Iterato
             known = get_column(table, name, "by").drop_nulls()
             if known.n_unique() < 2:
                 continue
-            if name != time or _seconds(known) is not None:
+            if _seconds(known) is not None or (name != time and _holds_groups(known)):
                 yield name
                 continue
         warn_user(
-            f"The report shows no shares by the column {name!r}, which it cannot read. Groups must "
-            "be labels, and times must be datetimes, text such as 2024-12-31, or seconds since "
-            "1970. Convert the column, or choose others with by=."
+            f"The report shows no shares by the column {name!r}, which it cannot read. {_FORMS} "
+            "Convert the column, or choose others with by=."
         )
+
+
+def _holds_groups(column: nw.Series[Any]) -> bool:
+    return column.n_unique() <= max(len(column) / 2, _MOST_GROUPS)
 
 
 def _seconds(column: nw.Series[Any]) -> np.ndarray | None:
