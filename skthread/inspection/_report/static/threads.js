@@ -57,7 +57,7 @@ function messageNode(message, coloured, isChosen, isFlat) {
   const skipped = message.depth - (parent ? parent.depth + 1 : 0);
   const remarks = [
     `row ${message.row}`,
-    isFlat && `answers row ${parent.row}`,
+    isFlat && `${skipped ? "under" : "answers"} row ${parent.row}`,
     skipped > 0 && `after ${count(skipped, "message")} not in this file`,
     message.is_orphan && "answers a message that is missing from the data",
   ];
