@@ -209,3 +209,14 @@ def test_a_warm_start_keeps_each_topic_as_the_vocabulary_grows(smoother):
     assert "last cold fit" in str(model.summary())
     with pytest.raises(ValueError, match="warm start cannot make it True"):
         model.set_params(past_only=True).fit(more)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"encoder": noise}, {"community": "id"}, {"smoother__contexts": ("parent", "corpus")}],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_warm_start_refuses_what_it_would_ignore(change):
+    model = ThreadTopicModel(2, warm_start=True, random_state=0).fit(TABLE[FORUM.threads < 30])
+    with pytest.raises(ValueError, match="Set warm_start=False"):
+        model.set_params(**change).fit(TABLE)

@@ -197,3 +197,25 @@ def test_posts_with_their_text_in_other_columns(model):
         quick(text="body").fit(table)
     joined = quick(text=["title", "selftext", "body"]).fit_transform(table)
     assert_array_equal(joined, model.transform(TABLE))
+
+
+def test_without_parents_a_reddit_post_stays_with_its_comments():
+    post = TABLE["id"].astype(str).groupby(FORUM.threads).transform("first")
+    clean = TABLE.assign(thread_id=post)
+    dump = TABLE.assign(link_id=("t3_" + post).where(~IS_ROOT))
+    expected = quick(parent=None).fit_transform(clean)
+    model = quick(parent=None).fit(dump)
+    assert_allclose(model.transform(dump), expected)
+    parts = transform_partitions(model, dd.from_pandas(dump, npartitions=3)).compute()
+    assert_allclose(parts.set_index("id").loc[dump["id"]].iloc[:, -3:], expected)
+
+
+def test_a_text_column_may_be_called_topic():
+    table = TABLE.rename(columns={"text": "topic"})
+    best = quick(text="topic").fit(table).top_messages(table, 1)
+    assert best["topic"].tolist() == [0, 1, 2]
+    assert best["topic_in_X"].equals(table["topic"][best.index])
+
+
+def test_n_jobs_can_be_changed_after_the_fit():
+    assert quick(n_jobs=2).fit(TABLE).set_params(n_jobs=1).smoother_.n_jobs == 1

@@ -27,7 +27,7 @@ from skthread._runtime.estimators import fill_in_parts, make_rng, warn_user
 from skthread._storage import Storable, check_table, stored
 from skthread._summary.summary import Summary
 from skthread._table.columns import Rows
-from skthread._table.schema import Schema, as_names
+from skthread._table.schema import Schema, text_columns
 from skthread._table.state import schema_of
 
 # A sparse row of context keeps fewer entries where the training rows are so many as to need it.
@@ -202,10 +202,8 @@ class ThreadFeatures(Storable, TransformerMixin, BaseEstimator):
     def _fit(self, X: Any, y: Any, *, transform: bool) -> Any:
         rows, rng = Rows(X), make_rng(self.random_state)
         past_only = bool(check_scalar(self.past_only, "past_only", (bool, np.bool_)))
-        if not (text := as_names(self.text)):
-            raise ValueError("text= must name at least one column.")
         links, time = (self.id, self.parent, self.thread), self.time if past_only else None
-        asked = Schema(type(self).__name__, *links, text, time=time)
+        asked = Schema(type(self).__name__, *links, text_columns(self.text), time=time)
         asked, ready = find_ready_vectors(self.transformer, asked, rows)
         schema, forest = asked.resolve(rows)
         times, targets = schema.times(rows), None if y is None else Targets.read(y, len(rows))

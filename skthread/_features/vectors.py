@@ -1,7 +1,6 @@
 """One vector for each row of a table, from whatever `ThreadFeatures` was given to make them."""
 
 import re
-from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -20,6 +19,7 @@ from skthread._storage import stored
 from skthread._table import ThreadTopicModel
 from skthread._table.columns import Rows
 from skthread._table.schema import Schema
+from skthread._table.state import read_messages, schema_of
 from skthread._text.quotes import as_texts
 
 _FEW_ROWS = 100
@@ -168,15 +168,27 @@ def _prepared(given: Any, settings: dict[str, Any]) -> Any:
             )
     elif model is not _topic_model(given):
         model.set_params(**settings)
-    elif settings.get("past_only"):  # frozen, and so not ours to change
-        sees_past = model.smoother_.past_only and model.schema_.time in (None, settings["time"])
-        if not sees_past:
-            raise ValueError(
-                "The frozen ThreadTopicModel sees later messages, which would pass into these "
-                f"features. Fit it with past_only=True and time={settings['time']!r}, or set "
-                "ThreadFeatures(past_only=False)."
-            )
+    else:
+        _check_frozen(model, settings)
     return transformer
+
+
+def _check_frozen(model: ThreadTopicModel, settings: dict[str, Any]) -> None:
+    """It is not ours to change, so it must already read the rows as we do."""
+    for name in ("id", "parent", "thread"):
+        if (theirs := getattr(schema_of(model), name)) != settings[name]:
+            raise ValueError(
+                f"The frozen ThreadTopicModel has {name}={theirs!r}, but ThreadFeatures has "
+                f"{name}={settings[name]!r}. Give both the same."
+            )
+    if settings.get("past_only") and not (
+        model.smoother_.past_only and model.schema_.time in (None, settings["time"])
+    ):
+        raise ValueError(
+            "The frozen ThreadTopicModel sees later messages, which would pass into these "
+            f"features. Fit it with past_only=True and time={settings['time']!r}, or set "
+            "ThreadFeatures(past_only=False)."
+        )
 
 
 def _fit_transform(transformer: Any, X: Any) -> Any:
@@ -188,15 +200,13 @@ def _fit_transform(transformer: Any, X: Any) -> Any:
 
 
 def _through_topics(transformer: Any, schema: Schema, rows: Rows) -> Any:
-    """The rows of context need their mixes too, and each part is the other's context."""
-    first, *later = _steps(transformer)
-    model = copy(first).set_params(thread=None)
-    links = {name: getattr(schema, name) for name in ("id", "parent", "thread", "by_thread")}
-    model.schema_ = replace(model.schema_, **links)
-    tables = [part.to_native() for part in rows.parts]
-    others = tables[::-1] if rows.n_context else [None]
-    mixes = [model.transform(one, context=other) for one, other in zip(tables, others, strict=True)]
-    vectors = np.vstack(mixes) if rows.n_context else mixes[0]
+    """The mixes of all the rows, since those of context need theirs too."""
+    model, *later = _steps(transformer)
+    ours = replace(model.schema_, thread=schema.thread, by_thread=schema.by_thread)
+    if ours == schema_of(model) and not rows.n_context:
+        vectors = model.transform(rows.main.to_native())  # as a table, if it is set to give one
+    else:
+        vectors = np.asarray(model.smoother_.transform(read_messages(model, rows, ours)))
     for step in later:
         vectors = step.transform(vectors)
     return vectors

@@ -1,6 +1,7 @@
 """A topic model that takes a table of comments."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -20,7 +21,7 @@ from skthread._table import guidance, parts
 from skthread._table.cleaning import Cleaned, Cleaner
 from skthread._table.columns import Rows
 from skthread._table.prevalence import PrevalenceDesign
-from skthread._table.schema import Schema, as_names
+from skthread._table.schema import Schema, text_columns
 from skthread._table.scoring import halve_leaves
 from skthread._table.state import adopt_smoother, as_counts, gather, read_messages
 from skthread._table.tools import TopicTools
@@ -251,14 +252,10 @@ class ThreadTopicModel(Storable, TransformerMixin, TopicTools):
         counts = as_counts(self.vectorizer_.transform(texts))
         hidden = weigh_rows(as_counts(self.vectorizer_.transform(halves.hidden)), halves.weights)
         messages = replace(whole, counts=counts, texts=texts, unmasked=whole.counts)
-        model, is_scored = (
-            self.smoother_.model_,
-            [w not in halves.stop_words for w in self.vocabulary_],
-        )
+        model = self.smoother_.model_
+        is_scored = np.array([word not in halves.stop_words for word in self.vocabulary_])
         with Workers(self.smoother_.n_jobs) as workers:
-            gain, _ = model.gain(
-                model.reading.prepare(messages), hidden, workers, np.array(is_scored)
-            )
+            gain, _ = model.gain(model.reading.prepare(messages), hidden, workers, is_scored)
         return gain / halves.n_words
 
     def inherit_proba(self, X: Any) -> np.ndarray:
@@ -287,7 +284,10 @@ class ThreadTopicModel(Storable, TransformerMixin, TopicTools):
             return default
 
         fill_in_parts(self, params, vectorizer=ForumVectorizer, smoother=smoother)
-        return super().set_params(**params)
+        super().set_params(**params)
+        if "n_jobs" in params and hasattr(self, "smoother_"):
+            self.smoother_ = copy(self.smoother_).set_params(n_jobs=self.n_jobs)
+        return self
 
     def _fit(self, X: Any) -> Conversation:
         """Returns the rows as the model reads them."""
@@ -295,13 +295,15 @@ class ThreadTopicModel(Storable, TransformerMixin, TopicTools):
         seed_words = guidance.check_seed_words(self.seed_words)
         design = self.design_ if is_warm else PrevalenceDesign.learn(rows.main, self.prevalence)
         smoother = parts.make_smoother(self, bool(design.levels))
-        if not (text := as_names(self.text)):
-            raise ValueError("text= must name at least one column.")
-        columns = self.id, self.parent, self.thread, text, self.community
+        columns = self.id, self.parent, self.thread, text_columns(self.text), self.community
         asked = Schema(type(self).__name__, *columns, self.time if smoother.past_only else None)
         cells = asked.texts(rows)
         schema, forest = asked.resolve(rows)
         schema.warn_of_empty_posts(rows, cells, forest)
+        if forest.n_threads == forest.n_rows:
+            if self.parent is not None and not smoother.alpha:
+                warn_user(_NO_LINKS.format(self.parent))
+            smoother.contexts = parts.contexts_of_lone_messages(smoother)
         vectorizer, cleaner, cleaned = self._count_words(cells, forest, is_warm=is_warm)
         messages = gather(rows, schema, design, forest, cleaned, vectorizer)
         vocabulary = np.asarray(vectorizer.get_feature_names_out(), dtype=object)
@@ -310,15 +312,11 @@ class ThreadTopicModel(Storable, TransformerMixin, TopicTools):
         if smoother.encoder is None:
             messages = replace(messages, texts=None)
         if is_warm:
-            smoother = parts.resumed(self.smoother_, smoother).set_params(vocabulary=vocabulary)
+            smoother = parts.resumed(self, smoother).set_params(vocabulary=vocabulary)
             old_column = guidance.earlier_columns(vocabulary, self.vocabulary_)
             conversation = update(smoother, messages, old_column)
             names, renamed = dict(enumerate(self.topic_names_)), self.renamed_
         else:
-            if forest.n_threads == forest.n_rows:
-                if self.parent is not None and not smoother.alpha:
-                    warn_user(_NO_LINKS.format(self.parent))
-                smoother.contexts = parts.contexts_of_lone_messages(smoother)
             seeds, names, unknown = guidance.find_seeds(seed_words, vectorizer)
             smoother.vocabulary, renamed = vocabulary, []
             conversation = fit_messages(

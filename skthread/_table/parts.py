@@ -11,12 +11,20 @@ from sklearn.utils import check_scalar
 from skthread._bases.gibbs import GibbsLDA
 from skthread._bases.stm import StructuralTopicModel
 from skthread._smoothing.relations import RELATIONS
+from skthread._table.schema import as_names
 from skthread._transformer import ThreadSmoothingTransformer
 from skthread.text import ForumVectorizer
 
 _DEFAULT_N_COMPONENTS = 20
 _OVERRIDES = ("encoder", "n_refit", "n_jobs", "random_state", "verbose")
-_FIXED_WHEN_WARM = ("estimator__n_components", "n_background", "past_only", "switch", "refine")
+_FIXED_WHEN_WARM = (
+    "estimator__n_components",
+    "n_background",
+    "past_only",
+    "switch",
+    "refine",
+    "alpha",
+)
 
 
 def make_vectorizer(vectorizer: Any, **settings: Any) -> Any:
@@ -63,18 +71,30 @@ def make_smoother(model: Any, has_prevalence: bool) -> ThreadSmoothingTransforme
     return smoother.set_params(**given)
 
 
-def resumed(
-    fitted: ThreadSmoothingTransformer, asked: ThreadSmoothingTransformer
-) -> ThreadSmoothingTransformer:
-    """A copy of `fitted` to start from, if the parameters still ask for a model like it."""
-    before, now = fitted.get_params(), asked.get_params()
-    for name in _FIXED_WHEN_WARM:
-        if before.get(name) != now.get(name):
+def resumed(model: Any, asked: ThreadSmoothingTransformer) -> ThreadSmoothingTransformer:
+    """A copy of `model`'s fitted smoother, if the parameters still ask for one like it."""
+    fitted = model.smoother_
+    before = _warm_settings(fitted, model.schema_.community, tuple(model.design_.levels))
+    now = _warm_settings(asked, model.community, as_names(model.prevalence))
+    for name in now:
+        if before[name] != now[name]:
             raise ValueError(
-                f"{name.removeprefix('estimator__')} was {before.get(name)!r} in the last fit, and "
-                f"a warm start cannot make it {now.get(name)!r}. Set warm_start=False."
+                f"{name.removeprefix('estimator__')} was {before[name]!r} in the last fit, and "
+                f"a warm start cannot make it {now[name]!r}. Set warm_start=False."
             )
-    return copy(fitted).set_params(**{name: now[name] for name in ("n_jobs", "random_state")})
+    return copy(fitted).set_params(n_jobs=asked.n_jobs, random_state=asked.random_state)
+
+
+def _warm_settings(
+    smoother: ThreadSmoothingTransformer, community: Any, prevalence: tuple[Any, ...]
+) -> dict[str, Any]:
+    params = smoother.get_params()
+    return {name: params.get(name) for name in _FIXED_WHEN_WARM} | {
+        "contexts": sorted(smoother.contexts),
+        "encoder": "unset" if smoother.encoder is None else "set",
+        "community": "unset" if community is None else "set",
+        "prevalence": prevalence,
+    }
 
 
 def _sized(

@@ -15,7 +15,7 @@ from skthread._forest.mistakes import ThreadsError
 from skthread._forest.times import read_times
 from skthread._runtime.estimators import warn_user
 from skthread._storage import stored
-from skthread._table.columns import Rows, find_thread_column, has_column
+from skthread._table.columns import REDDIT_THREAD_COLUMN, Rows, find_thread_column, has_column
 from skthread._text.quotes import as_texts, is_blank, join_texts
 
 _LONE_COMMENT = (
@@ -114,7 +114,9 @@ class Schema:
     def _link(self, rows: Rows, name: Any, *, fitting: bool) -> tuple[Forest, Markers | None]:
         threads = None if name is None else rows.column(name, "thread", self.owner, gaps=True)
         if self.parent is None:
-            return _unlinked(threads, len(rows)), None
+            has_posts = has_column([name], REDDIT_THREAD_COLUMN) and rows.has(self.id)
+            ids = rows.column(self.id, "id", self.owner) if has_posts else None
+            return _unlinked(threads, ids, len(rows)), None
         try:
             ids = rows.column(self.id, "id", self.owner)
             parent_ids = rows.column(self.parent, "parent", self.owner)
@@ -143,11 +145,23 @@ def as_names(names: Any) -> tuple[Any, ...]:
     return () if names is None else (names,)
 
 
-def _unlinked(threads: Any, n_rows: int) -> Forest:
+def text_columns(names: Any) -> tuple[Any, ...]:
+    """The `text` parameter, checked."""
+    if not (text := as_names(names)):
+        raise ValueError("text= must name at least one column.")
+    return text
+
+
+def _unlinked(threads: Any, post_ids: Any, n_rows: int) -> Forest:
+    """A row with no thread is alone, unless others name its id: Reddit's posts have no link_id."""
     if threads is None:
         return Forest.of_roots(n_rows)
-    labels = read_ids(threads, "The thread column").spelled()
-    thread = np.where(labels.looks_like_gap, n_rows + np.arange(n_rows), factorize(labels.values))
+    labels = read_ids(threads, "The thread column")
+    texts, is_gap = bare_ids(labels), labels.looks_like_gap
+    if post_ids is not None:
+        ids = read_ids(post_ids, "The id column")
+        texts, is_gap = np.where(is_gap, bare_ids(ids), texts), is_gap & ids.looks_like_gap
+    thread = np.where(is_gap, n_rows + np.arange(n_rows), factorize(texts))
     return Forest.from_parents(np.full(n_rows, -1), thread)
 
 

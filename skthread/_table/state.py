@@ -67,9 +67,9 @@ def schema_of(model: Any) -> Schema:
     return model.schema_ if model.thread is None else replace(model.schema_, thread=model.thread)
 
 
-def read_messages(model: FittedTable, rows: Rows) -> Messages:
+def read_messages(model: FittedTable, rows: Rows, schema: Schema | None = None) -> Messages:
     """The rows as a fitted `model` reads them, which its `smoother_` takes in place of counts."""
-    schema = schema_of(model)
+    schema = schema or schema_of(model)
     cells, forest = schema.texts(rows), schema.forest(rows)
     cleaned = model.cleaner_.apply(cells, forest, model.vectorizer_)
     return gather(rows, schema, model.design_, forest, cleaned, model.vectorizer_)

@@ -102,6 +102,7 @@ class TopicTools(FittedTable):
         rows, topics = best.ravel(), np.repeat(np.arange(len(best)), best.shape[1])
         shown = filter(table.has, [self.schema_.id, *self.schema_.text])
         found = table.main.select(get_column(table.main, name, "text").name for name in shown)[rows]
+        found = found.rename({x: f"{x}_in_X" for x in ("topic", "share") if x in found.columns})
         added = [
             nw.new_series(name, values, backend=found.implementation)
             for name, values in [("topic", topics), ("share", mixes[rows, topics])]

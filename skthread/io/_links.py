@@ -1,11 +1,12 @@
 """Making a table's ids, links and threads agree."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
+
+from skthread._runtime.estimators import warn_user
 
 
 def as_forest(table: Any) -> Any:
@@ -23,10 +24,9 @@ def as_forest(table: Any) -> Any:
     _, first, size = np.unique(circle, return_index=True, return_counts=True)
     wrong = crosses | np.isin(rows, first[size > 1])
     if wrong.any():
-        warnings.warn(
+        warn_user(
             f"{wrong.sum():,} messages, such as {table['id'][wrong].iloc[0]!r}, reply to another "
-            "thread or to their own replies. They are kept, without a parent.",
-            stacklevel=4,
+            "thread or to their own replies. They are kept, without a parent."
         )
     is_cut = wrong | (parent == rows)
     parent[is_cut] = -1

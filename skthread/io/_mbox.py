@@ -2,10 +2,10 @@
 
 import codecs
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from skthread._runtime.estimators import warn_user
 from skthread._text.quotes import join_texts
 from skthread.io._files import File, FilePath, existing_paths, files_in, folder_name, numbered_lines
 from skthread.io._mail import Mail, parse_mail
@@ -77,10 +77,9 @@ def read_mbox(path: FilePath | Iterable[FilePath], *, encoding: str = "utf-8") -
     if not mails:
         raise ValueError(f"{path} holds no mail. {expected}")
     if unread:
-        warnings.warn(
+        warn_user(
             f"Left out text that is not mail, at the start of {len(unread):,} of the files: "
-            f"{unread[:3]}. {expected}",
-            stacklevel=2,
+            f"{unread[:3]}. {expected}"
         )
     return message_table(_rows(_distinct(mails)))
 

@@ -1,7 +1,6 @@
 """Reddit dumps, as Pushshift and Arctic Shift publish them, and the listings of Reddit's API."""
 
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
@@ -9,6 +8,7 @@ import msgspec
 import numpy as np
 
 from skthread._forest.keys import COMMENT_PREFIX, POST_PREFIX
+from skthread._runtime.estimators import warn_user
 from skthread._text.quotes import join_texts
 from skthread.io._files import FilePath, existing_paths, files_in
 from skthread.io._messages import message_table, whole_number
@@ -121,7 +121,7 @@ def read_reddit(
     if n_skipped and table.empty:
         raise ValueError(f"No line could be read. The first is {first_skipped}")
     if n_skipped:
-        warnings.warn(f"Skipped {n_skipped:,} bad lines, the first {first_skipped}", stacklevel=2)
+        warn_user(f"Skipped {n_skipped:,} bad lines, the first {first_skipped}")
     return table
 
 
@@ -150,7 +150,7 @@ def _within(records: Iterable[_Record], subreddits: Iterable[str]) -> Iterator[_
     if wanted.isdisjoint(seen):
         raise ValueError(complaint)
     if not wanted <= seen:
-        warnings.warn(complaint, stacklevel=4)
+        warn_user(complaint)
 
 
 def _row(record: _Record) -> tuple[Any, ...]:

@@ -1,7 +1,6 @@
 """Folds of whole threads."""
 
 import heapq
-import warnings
 from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
@@ -12,6 +11,7 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state, check_scalar
 
 from skthread._forest import Forest, resolve_forest
+from skthread._runtime.estimators import warn_user
 from skthread._table.columns import Rows
 from skthread._table.schema import Schema
 
@@ -86,7 +86,7 @@ class ThreadKFold(BaseCrossValidator):
             The reply links, usually from `reply_links`.
         """
         if groups is not None:
-            warnings.warn("ThreadKFold ignores groups; GroupKFold keeps them whole.", stacklevel=2)
+            warn_user("ThreadKFold ignores groups; GroupKFold keeps them whole.")
         check_consistent_length(X, y)
         if parents is None:
             parents = self._forest_in(X)

@@ -1,6 +1,5 @@
 """The structural topic model as a scikit-learn transformer."""
 
-import warnings
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -17,7 +16,7 @@ from skthread._bases.stm.design import Standardiser, read_covariates
 from skthread._bases.stm.em import Plan, Run, run_em
 from skthread._bases.stm.posterior import block_ranges, infer
 from skthread._runtime import Workers, count_cores, run_tasks
-from skthread._runtime.estimators import all_or_nothing, make_rng
+from skthread._runtime.estimators import all_or_nothing, make_rng, warn_user
 from skthread._runtime.parameters import check_integers, check_number
 from skthread._storage import Storable, check_table, stored
 
@@ -222,11 +221,10 @@ class StructuralTopicModel(
         self.restart_bounds_ = np.array([run.bound for run in runs])
         best = runs[self.restart_bounds_.argmax()]
         if not best.converged and self.tol > 0:
-            warnings.warn(
+            warn_user(
                 f"The bound was still changing after max_iter={self.max_iter} iterations. Raise "
                 "max_iter or tol.",
                 ConvergenceWarning,
-                stacklevel=3,
             )
         self._model = model = best.model
         self.components_, self.topic_word_prior_ = model.topics, model.word_prior
