@@ -184,3 +184,8 @@ def test_dask_gives_what_one_call_gives_by_time(topics, kind, tmp_path):
         found = sp.csr_array((*cells, ends), expected.shape).toarray()
     assert_allclose(found, expected, atol=1e-5)
     assert len(lazy.compute(scheduler="sync")) == len(table)
+
+
+def test_a_frozen_topic_model_must_read_the_same_links(topics):
+    with pytest.raises(ValueError, match="Give both the same"):
+        fitted(FrozenEstimator(topics), TABLE.assign(key=TABLE["id"]), id="key", time="time")

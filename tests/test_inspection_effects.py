@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 import statsmodels.formula.api as smf
 from distributed import Client
+from forums import match_topics
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -16,6 +17,7 @@ from planted import N_TOPICS, TRUTH, bare_model, knowing, plant
 from scipy import stats
 from sklearn.decomposition import NMF, LatentDirichletAllocation
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
 from statsmodels.stats.multitest import multipletests
 
@@ -368,3 +370,26 @@ def test_any_base_in_a_pipeline(base):
 def test_bad_input_names_its_cause(model, call, error, message):
     with pytest.raises(error, match=message):
         call(model)
+
+
+def test_seconds_are_times_but_years_are_not(model):
+    seconds = (TABLE.date - pd.Timestamp(0)).dt.total_seconds().astype(int)
+    expected = topic_shares(model, TABLE, "date")
+    assert_frame_equal(topic_shares(model, TABLE.assign(date=seconds), "date"), expected)
+    for numbers in (TABLE.date.dt.year, TABLE.date.dt.strftime("%Y%m%d").astype(int)):
+        with pytest.raises(ValueError, match="not seconds since 1970"):
+            topic_shares(model, TABLE.assign(date=numbers), "date", "year")
+
+
+def test_a_name_may_hold_a_dot_and_a_model_may_be_frozen(model):
+    found = topic_effects(FrozenEstimator(model), TABLE.assign(**{"a.b": TABLE.score}), ["a.b"])
+    assert_allclose(found.estimate, topic_effects(model, TABLE, "score").estimate)
+
+
+def test_the_default_fit_does_not_take_small_talk_for_a_change_of_subject():
+    forum = plant(200, background=0.45, repeats=0.2)
+    model = bare_model(forum.words, n_components=N_TOPICS, random_state=0).fit(forum.table)
+    order = match_topics(model.components_, forum.topics[:N_TOPICS])
+    for name in ("message", "message_null"):
+        effects = topic_effects(model, forum.table, name).iloc[order]
+        assert_allclose(effects.estimate, TRUTH[name], atol=0.035)

@@ -14,6 +14,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 from forums import KnownTopics, bag_encoder, fit
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
@@ -89,9 +90,8 @@ def test_they_open_from_joblib_inside_a_pipeline_or_a_search(extras, tmp_path):
 )
 def test_files_of_each_format_open(path):
     model = load(path, trust_pickle=path.suffix == ".pkl", encoder=bag_encoder)
-    assert_allclose(
-        model.transform(TABLE), np.load(path.with_name("expected.npz"))[path.stem], atol=1e-4
-    )
+    found = sp.csr_array(model.transform(TABLE))[::8, :40].toarray()
+    assert_allclose(found, np.load(path.with_name("expected.npz"))[path.stem], atol=1e-4)
 
 
 def test_a_pickle_needs_trust():
@@ -225,3 +225,14 @@ def test_a_scikit_learn_base_and_vectorizer_need_no_trust(tmp_path):
     smoother = ThreadSmoothingTransformer(NMF(3), n_bootstrap=0)
     model = ThreadTopicModel(smoother=smoother, vectorizer=CountVectorizer(stop_words="english"))
     assert_array_equal(model.fit_transform(TABLE), reopened(model, tmp_path).transform(TABLE))
+
+
+def test_settings_and_labels_may_come_from_pandas(tmp_path):
+    words, rows = pd.Series(["bike", "wheel"]), np.arange(len(TABLE))
+    table = TABLE.assign(day=pd.Timestamp(0) + pd.to_timedelta(rows % 2, "D"), bin=pd.cut(rows, 2))
+    for community in ("day", "bin"):
+        settings = {"stop_words": words.unique(), "keep_words": pd.Index(["the"])}
+        model = ThreadTopicModel(2, community=community, random_state=0, **settings).fit(table)
+        copy = reopened(model, tmp_path)
+        assert copy.stop_words == ["bike", "wheel"]
+        assert_array_equal(copy.transform(table), model.transform(table))

@@ -87,3 +87,8 @@ def test_a_dropped_topic_joins_the_background(model):
 def test_bad_edits_are_refused(model, method, argument, message):
     with pytest.raises(ValueError, match=message):
         getattr(model, method)(argument)
+
+
+def test_names_in_a_series_go_by_its_index(model):
+    names = pd.Series([*"abcde"], index=range(4, -1, -1))
+    assert model.rename_topics(names).topic_names_ == [*"edcba"]

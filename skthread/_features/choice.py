@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from skthread._features import matrices as mx
 from skthread._features.contexts import BLEND, OWN, PARTS, TREE, Contexts, Part
-from skthread._features.findings import Findings
+from skthread._features.findings import FeatureFindings
 from skthread._features.recipe import Recipe, TreeScaler
 from skthread._features.ridge import Half, Ridge
 from skthread._features.targets import Targets
@@ -31,8 +31,8 @@ def choose(
     targets: Targets,
     rng: np.random.Generator,
     workers: Workers,
-    findings: Findings,
-) -> tuple[Recipe, Findings]:
+    findings: FeatureFindings,
+) -> tuple[Recipe, FeatureFindings]:
     """The recipe that suits `targets`, and `findings` with what each context was worth."""
     if len(targets.rows) < _FEWEST_LABELS:
         return _unchosen(contexts, rng, findings, f"has under {_FEWEST_LABELS} labels")
@@ -144,8 +144,8 @@ def _of_unit_length(recipe: Recipe, parts: dict[Part, mx.Matrix], limit: int) ->
 
 
 def _unchosen(
-    contexts: Contexts, rng: np.random.Generator, findings: Findings, cause: str
-) -> tuple[Recipe, Findings]:
+    contexts: Contexts, rng: np.random.Generator, findings: FeatureFindings, cause: str
+) -> tuple[Recipe, FeatureFindings]:
     caution = f"y {cause}, so it cannot choose the weights, and every context gets a default one."
     warn_user(f"{caution} Label more rows, or pass no y for weights that suit clustering.")
     parts, tree = _read(contexts, rng.permutation(len(contexts.kin.parent))[:_N_TESTED])

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skthread._features.choice import choose
 from skthread._features.contexts import Contexts, rarities
-from skthread._features.findings import Findings
+from skthread._features.findings import FeatureFindings
 from skthread._features.recipe import CLUSTERING, Recipe
 from skthread._features.targets import Targets
 from skthread._features.vectors import (
@@ -104,7 +104,7 @@ class ThreadFeatures(Storable, TransformerMixin, BaseEstimator):
     schema_: Schema
     source_: VectorSource
     recipe_: Recipe
-    findings_: Findings
+    findings_: FeatureFindings
     rarity_: np.ndarray | None
     limit_: int
     past_only_: bool
@@ -250,7 +250,7 @@ class ThreadFeatures(Storable, TransformerMixin, BaseEstimator):
         return tags
 
 
-def _describe(schema: Schema, forest: Forest, past_only: bool) -> Findings:
+def _describe(schema: Schema, forest: Forest, past_only: bool) -> FeatureFindings:
     sees, cautions = "its whole thread", []
     if past_only:
         sees = "its ancestors" if schema.time is None else "the earlier messages of its thread"
@@ -260,4 +260,4 @@ def _describe(schema: Schema, forest: Forest, past_only: bool) -> Findings:
                 "has no context. Name a time= column, or set past_only=False."
             )
             warn_user(cautions[0])
-    return Findings(forest.n_rows, forest.n_threads, sees, tuple(cautions))
+    return FeatureFindings(forest.n_rows, forest.n_threads, sees, tuple(cautions))

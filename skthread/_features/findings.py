@@ -17,7 +17,7 @@ _GAINS = {"alone": "own vector alone", "all": "in context", "context": "gain fro
 
 @stored("feature_findings")
 @dataclass(frozen=True)
-class Findings:
+class FeatureFindings:
     """The data of a fit and, with labels, the per cent of their variance that was predicted.
 
     `worth` has the points that are lost without each source. `sees` completes "Each sees ...".
@@ -36,7 +36,7 @@ class Findings:
 
     def with_gains(
         self, gains: dict[str, np.ndarray], worth: dict[str, np.ndarray], thread: np.ndarray
-    ) -> "Findings":
+    ) -> "FeatureFindings":
         """From each sampled row's share in them, and its `thread`."""
         thread = np.unique(thread, return_inverse=True)[1]
         totals = [{name: _total(x, thread) for name, x in each.items()} for each in (gains, worth)]

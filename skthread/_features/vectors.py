@@ -8,7 +8,6 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_array
 
 from skthread._features import matrices as mx
@@ -142,17 +141,8 @@ def _forms(texts: list[str]) -> dict[str, np.ndarray]:
     }
 
 
-def _steps(transformer: Any) -> list[Any]:
-    """Through pipelines, and through freezing."""
-    return [
-        inner
-        for step in steps_of(transformer)
-        for inner in (_steps(step.estimator) if isinstance(step, FrozenEstimator) else [step])
-    ]
-
-
 def _topic_model(transformer: Any) -> ThreadTopicModel | None:
-    first = next(iter(_steps(transformer)), None)
+    first = next(iter(steps_of(transformer, through_frozen=True)), None)
     return first if isinstance(first, ThreadTopicModel) else None
 
 
@@ -201,8 +191,9 @@ def _fit_transform(transformer: Any, X: Any) -> Any:
 
 def _through_topics(transformer: Any, schema: Schema, rows: Rows) -> Any:
     """The mixes of all the rows, since those of context need theirs too."""
-    model, *later = _steps(transformer)
-    ours = replace(model.schema_, thread=schema.thread, by_thread=schema.by_thread)
+    model, *later = steps_of(transformer, through_frozen=True)
+    links = {name: getattr(schema, name) for name in ("id", "parent", "thread", "by_thread")}
+    ours = replace(model.schema_, **links)
     if ours == schema_of(model) and not rows.n_context:
         vectors = model.transform(rows.main.to_native())  # as a table, if it is set to give one
     else:

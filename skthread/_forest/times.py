@@ -1,5 +1,6 @@
 """When messages were written, and the order in which they can have seen one another."""
 
+import re
 from datetime import UTC, date, datetime, time
 from typing import Any
 
@@ -10,9 +11,20 @@ from skthread._forest.columns import as_array, is_missing
 from skthread._forest.forest import Forest
 from skthread._runtime import kernel
 
+SECONDS_IN_A_YEAR = 365.25 * 24 * 3600
+
+
+def holds_times(column: nw.Series[Any]) -> bool:
+    """Whether it has dates, be it as ISO 8601 text."""
+    if column.dtype in (nw.Date, nw.Datetime):
+        return True
+    cells = column.head(100).to_list() if column.dtype in (nw.String, nw.Object) else []
+    return bool(cells) and all(re.match(r"\d{4}-\d\d-\d\d($|[ T]\d)", str(cell)) for cell in cells)
+
 
 def read_times(column: Any, name: str, n_rows: int) -> np.ndarray:
-    """Seconds since 1970, from datetimes, ISO text or such seconds. No zone means UTC."""
+    """Seconds since 1970, import re
+    from datetimes, ISO text or such seconds. No zone means UTC."""
     seconds = read_seconds(column, name)
     if len(seconds) != n_rows:
         raise ValueError(f"{name} has {len(seconds):,} rows, but X has {n_rows:,}.")

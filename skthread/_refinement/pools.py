@@ -41,17 +41,21 @@ def sample_pools(
     return sample, rows[sample.order]
 
 
-def agreement(documents: ThreadedDocuments, mixes: np.ndarray) -> float:
-    """The intraclass correlation of the mixes within pools: 0 if threads say nothing of topics."""
+def agreement(documents: ThreadedDocuments, mixes: np.ndarray) -> tuple[float, np.ndarray]:
+    """The intraclass correlation of the mixes within pools: 0 if threads say nothing of topics.
+
+    Also that of each topic that has an even share or more.
+    """
     lengths = documents.lengths
     masses = members(assign_pools(documents)) @ (mixes * lengths[:, None])
-    pool_lengths, squares = masses.sum(axis=1), np.einsum("nk,nk->n", mixes, mixes)
+    pool_lengths, squares = masses.sum(axis=1), mixes**2
     n_pairs = pool_lengths @ pool_lengths - lengths @ lengths
     if n_pairs < 0.5:
-        return 0.0
-    chance = np.square(masses.sum(axis=0) / lengths.sum()).sum()
-    shared = (np.einsum("nk,nk->", masses, masses) - lengths**2 @ squares) / n_pairs
-    return (shared - chance) / max(np.average(squares, weights=lengths) - chance, 1e-12)
+        return 0.0, np.zeros(1)
+    shares = masses.sum(axis=0) / lengths.sum()
+    shared = ((masses**2).sum(axis=0) - lengths**2 @ squares) / n_pairs - shares**2
+    spread = np.maximum(lengths @ squares / lengths.sum() - shares**2, 1e-12)
+    return shared.sum() / spread.sum(), (shared / spread)[shares >= shares.mean() - 1e-9]
 
 
 def burstiness(documents: ThreadedDocuments, fit: TopicFit) -> float:

@@ -23,12 +23,14 @@ class Refinement:
     """Topics with their priors, and the relations in those.
 
     `slopes` turns what the base expects from a message's covariates into a change in the shares of
-    these topics, which are not the base's.
+    these topics, which are not the base's. `assigned` has the chain's own counts by word and topic,
+    before any smoothing.
     """
 
     sampled: SampledTopics
     half_weights: dict[str, float]
     slopes: np.ndarray | None = None
+    assigned: np.ndarray | None = None
 
     @property
     def topics(self) -> np.ndarray:
@@ -57,5 +59,8 @@ class Refinement:
     def __skthread_check__(self) -> None:
         n_relations = len([RELATIONS[name] for name in self.half_weights])
         check_table(self.sampled.priors.context, "the relatives' weights", n_relations)
+        if self.assigned is not None:
+            shape = self.sampled.word_counts.shape
+            check_table(self.assigned, "the assigned counts", *shape, dtype=np.float32)
         if self.slopes is not None:
             check_table(self.slopes, "the covariates' slopes", None, len(self.sampled.priors.topic))

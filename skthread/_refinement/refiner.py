@@ -25,6 +25,7 @@ from skthread._smoothing.relations import half_weights
 _N_BACKGROUND = 4
 _MIN_BURSTINESS = 1.5  # below this, the topics explain the corpus and leave no background
 _MIN_AGREEMENT = 0.03  # below this, pooling would only blur the topics
+_REGISTER = 0.35  # of the overall agreement: a large topic with less is a manner of speaking
 # First pseudo-counts in a message: of all the subjects, of all the background, of each relative.
 _FREE, _ANCHORED = (0.5, 0.0, 2.0), (0.1, 1.0, 1.0)
 _VOTING = (0.1, 6.0, 3.0)  # which leaves the subjects only what threads share
@@ -69,9 +70,13 @@ class Refiner:
             )
         documents = ThreadedDocuments(messages, half_weights())
         base = TopicFit(base.mixes[documents.order], base.topics)
-        threads_agree = agreement(documents, base.mixes) >= _MIN_AGREEMENT
+        overall, by_topic = agreement(documents, base.mixes)
+        threads_agree = overall >= _MIN_AGREEMENT
         if n_background == "auto":
-            is_wanted = threads_agree and burstiness(documents, base) > _MIN_BURSTINESS
+            has_register = by_topic.min() < _REGISTER * overall
+            is_wanted = threads_agree and (
+                has_register or burstiness(documents, base) > _MIN_BURSTINESS
+            )
             n_background = _N_BACKGROUND if is_wanted else 0
         sizes = len(base.topics), int(n_background)
         priors = _first_priors(*sizes, *(_ANCHORED if n_background else _FREE))
@@ -101,7 +106,8 @@ class Refiner:
         return self._wrap(self._resume(documents, earlier, sweeps), messages)
 
     def _wrap(self, topics: tuple[SampledTopics, SampledTopics], messages: Messages) -> Refined:
-        refinement = Refinement(topics[1], half_weights())
+        assigned = topics[0].word_counts.astype(np.float32)
+        refinement = Refinement(topics[1], half_weights(), assigned=assigned)
         return Refined(topics[0], refinement.with_covariates(messages, self.workers))
 
     def _anneal_pooled(self, documents: ThreadedDocuments, voted: SampledTopics) -> SampledTopics:

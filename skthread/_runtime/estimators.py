@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
@@ -43,10 +44,13 @@ def fill_in_parts(estimator: Any, params: dict[str, Any], /, **defaults: Callabl
             params[part] = make()
 
 
-def steps_of(estimator: Any) -> list[Any]:
+def steps_of(estimator: Any, *, through_frozen: bool = False) -> list[Any]:
     """The estimators that run, in order, through any nested pipelines."""
+    if through_frozen and isinstance(estimator, FrozenEstimator):
+        return steps_of(estimator.estimator, through_frozen=True)
     if isinstance(estimator, Pipeline):
-        return [inner for _, step in estimator.steps for inner in steps_of(step)]
+        nested = (steps_of(step, through_frozen=through_frozen) for _, step in estimator.steps)
+        return [inner for steps in nested for inner in steps]
     return [] if isinstance(estimator, str | None) else [estimator]  # "passthrough"
 
 

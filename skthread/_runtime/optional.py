@@ -15,5 +15,5 @@ def import_optional(module: str, needed_by: str, requirement: str) -> Any:
 
 
 def import_pandas() -> Any:
-    """pandas, for the readers."""
+    """pandas, which is slow to import and which a fit does not need."""
     return import_optional("pandas", "Reading conversations into a table", "skthread[io]")

@@ -137,3 +137,12 @@ def split_evenly(offsets: np.ndarray, n_parts: int) -> list[tuple[int, int]]:
     """Up to `n_parts` ranges of items with about equal work, given its running total `offsets`."""
     inner = np.searchsorted(offsets, np.linspace(0, offsets[-1], n_parts + 1)[1:-1])
     return list(pairwise(np.unique([0, *inner, len(offsets) - 1]).tolist()))
+
+
+def reduce_in_tree(combine: Callable[..., Any], tasks: list[Any]) -> Any:
+    """Compute Dask's delayed `tasks`, combined a few at a time so that no worker holds them all."""
+    from dask import delayed
+
+    while len(tasks) > 1:
+        tasks = [delayed(combine)(*tasks[at : at + 8]) for at in range(0, len(tasks), 8)]
+    return tasks[0].compute()

@@ -15,6 +15,8 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
+from skthread._runtime.optional import import_pandas
+
 FORMAT_VERSION = 1
 _UPGRADES: dict[int, Callable[[Any], Any]] = {}  # from a version's tree to the next one's
 
@@ -63,8 +65,13 @@ def encode(value: Any, leaf: Leaf) -> Any:
         return {"objects": [list(value.shape), encode(value.ravel().tolist(), leaf)]}
     if isinstance(value, np.number | np.bool_ | np.str_):
         return encode(value.item(), leaf)
-    if cls in (date, datetime):
-        return {cls.__name__: value.isoformat()}
+    if isinstance(value, date):
+        return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
+    if cls.__module__.startswith(("pandas", "polars")):  # which skops cannot store safely
+        if hasattr(value, "closed_left") and not hasattr(value, "__len__"):
+            return {"interval": encode([value.left, value.right, value.closed], leaf)}
+        if len(getattr(value, "shape", ())) == 1:
+            return encode(list(value), leaf)
     if cls is MetadataRequest:
         methods = {name: each.requests for name, each in vars(value).items() if _requests(each)}
         return {"requests": encode(methods, leaf)}
@@ -113,6 +120,8 @@ def decode(tree: Any, leaf: Leaf) -> Any:
             return float(content)
         case "date" | "datetime":
             return (date if tag == "date" else datetime).fromisoformat(content)
+        case "interval":
+            return import_pandas().Interval(*decode(content, leaf))
         case "requests":
             return _as_request(decode(content, leaf))
     return _COLLECTIONS[tag](decode(content, leaf))

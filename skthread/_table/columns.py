@@ -35,7 +35,7 @@ class Rows:
 
     def series(self, name: Any, parameter: str) -> list[nw.Series[Any]]:
         """The column in each part."""
-        return [get_column(part, name, parameter) for part in self.parts]
+        return [self._get(part, name, parameter) for part in self.parts]
 
     def cells(self, name: Any, parameter: str) -> list[Any]:
         """The column as a list."""
@@ -48,10 +48,15 @@ class Rows:
         columns = [
             np.full(len(part), None)
             if gaps and self.has(name) and not has_column(part.columns, name)
-            else as_array(get_column(part, name, parameter, owner).to_native(), parameter)
+            else as_array(self._get(part, name, parameter, owner).to_native(), parameter)
             for part in self.parts
         ]
         return np.concatenate(columns, dtype=object)
+
+    def _get(self, part: nw.DataFrame[Any], name: Any, parameter: str, owner: str = "") -> Any:
+        if part is not self.main and not has_column(part.columns, name) and self.has(name):
+            raise ValueError(f"context has no column {name!r}. Give it the same columns as X.")
+        return get_column(part, name, parameter, owner)
 
 
 def as_table(X: Any, name: str = "X") -> nw.DataFrame[Any]:
@@ -113,6 +118,6 @@ def _remedy(name: str | int, parameter: str, names: list[str], owner: str) -> st
     if close:
         return f"Did you mean {setting}?"
     return (
-        f"Set {setting} to one of them. If the column is the index, call reset_index(); if "
-        "these are not the headers, skip the file's first lines when reading it."
+        f"Rename the column, or set {setting} to one of them and fit. If the column is the "
+        "index, call reset_index(); if these are not the headers, skip the file's first lines."
     )

@@ -1,6 +1,6 @@
 """Checking the topics that a user names, to rename, merge or drop them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -21,7 +21,7 @@ def topic_number(topic: Any, names: Sequence[str]) -> int:
 
 def new_names(wanted: Any, names: Sequence[str]) -> dict[int, str]:
     """The names that the user gives, by topic: from a dict, or a list with one for each."""
-    if not isinstance(wanted, Mapping):
+    if not hasattr(wanted, "items"):  # a pandas Series goes by its index too
         if np.shape(wanted) != (len(names),):
             raise ValueError(f"Pass a dict such as {{0: 'guns'}}, or a list of {len(names)} names.")
         wanted = dict(enumerate(wanted))

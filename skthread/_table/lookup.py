@@ -24,7 +24,7 @@ class Located:
     @classmethod
     def within(cls, estimator: Any) -> Self:
         """The model that `estimator` is, or holds as a pipeline's step or a search's best."""
-        steps = steps_of(getattr(estimator, "best_estimator_", estimator))
+        steps = steps_of(getattr(estimator, "best_estimator_", estimator), through_frozen=True)
         for place, step in enumerate(steps):
             if isinstance(step, ThreadSmoothingTransformer | ThreadTopicModel):
                 check_is_fitted(step)

@@ -8,12 +8,12 @@ import numpy as np
 from sklearn.preprocessing import OneHotEncoder
 
 from skthread._bases.stm.design import series_values
+from skthread._forest.times import SECONDS_IN_A_YEAR
 from skthread._storage import stored
 from skthread._table.columns import get_column
 from skthread._table.schema import as_names
 
 MAX_LEVELS = 500
-_SECONDS_IN_A_YEAR = 365.25 * 24 * 3600
 
 
 @stored("prevalence_design")
@@ -79,7 +79,7 @@ def _numbers(column: nw.Series[Any]) -> np.ndarray:
         )
     values = series_values(column)
     if column.dtype in (nw.Date, nw.Datetime):
-        return 1970 + values / _SECONDS_IN_A_YEAR
+        return 1970 + values / SECONDS_IN_A_YEAR
     if not np.isfinite(values).all():
         raise ValueError(
             f"The prevalence column {column.name!r} has missing or infinite values. Fill them in."

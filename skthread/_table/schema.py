@@ -131,6 +131,7 @@ class Schema:
                 resolve_forest(reply_links(ids, parent_ids), len(rows), require_links=True)
         except ValueError as error:
             where = f"ids are the column id={self.id!r} and parent ids are parent={self.parent!r}"
+            where += "; context must not repeat rows of X" * bool(rows.n_context)
             if isinstance(error, ThreadsError):
                 where += "; thread= names a column of threads"
                 where += "" if name is None else f", now {name!r}, and thread=False uses none"

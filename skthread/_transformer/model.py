@@ -76,6 +76,14 @@ class FittedModel:
         return self.output.source.topics
 
     @property
+    def unsmoothed_topics(self) -> np.ndarray:
+        """The same, as refinement assigned the training words; else `topics`."""
+        source = self.output.source
+        if not isinstance(source, Refinement) or source.assigned is None:
+            return self.topics
+        return normalize(source.assigned.T.astype(np.float64) + 1e-9, "l1")
+
+    @property
     def shares(self) -> np.ndarray:
         """Each one's share of the training tokens."""
         return self.output.corpus.mixes[-1]

@@ -48,7 +48,10 @@ def _plan(model: Any, messages: Messages, formula: Formula, base: Base, guidance
     is_fixed = model.alpha is not None or not formula.contexts
     refine = bool(model.refine and formula.contexts)
     if guidance.seeds and not refine:
-        raise ValueError("seed_words act through refinement. Give the smoother refine=True.")
+        raise ValueError(
+            "seed_words act through refinement. Pass smoother=ThreadSmoothingTransformer("
+            "refine=True); with prevalence=, the default one does not refine."
+        )
     if guidance.has_witness and is_fixed:
         raise ValueError(
             "The encoder's weight is calibrated, which alpha= skips. Leave out one of them."

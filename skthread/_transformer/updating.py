@@ -30,7 +30,10 @@ def update(
     Returns the messages as the new model reads them.
     """
     if fitted.model_.refined is None:
-        raise ValueError("warm_start moves refined topics. Give the smoother refine=True.")
+        raise ValueError(
+            "warm_start moves refined topics. Pass smoother=ThreadSmoothingTransformer("
+            "refine=True); with prevalence=, the default one does not refine."
+        )
     messages = replace(messages, counts=check_counts(fitted, messages.counts, reset=True))
     with Workers(fitted.n_jobs) as workers:
         words, rng = np.asarray(fitted.vocabulary), make_rng(fitted.random_state)

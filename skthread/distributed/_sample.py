@@ -1,16 +1,16 @@
 """A sample of whole threads from a Dask table."""
 
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_scalar, gen_batches
+from sklearn.utils import check_scalar
 
 from skthread._runtime.estimators import make_rng
+from skthread._runtime.workers import reduce_in_tree
 from skthread._table.columns import THREAD_COLUMNS, find_thread_column
 from skthread.distributed._columns import Links, empty_table, find_column, is_reddits, thread_labels
-
-_FAN_IN = 8
 
 
 def sample_threads(
@@ -69,10 +69,7 @@ def sample_threads(
 
     seed = make_rng(random_state).bytes(8).hex()
     sizes = [delayed(_count)(part, links, seed, n_messages) for part in table[used].to_delayed()]
-    while len(sizes) > 1:
-        groups = gen_batches(len(sizes), _FAN_IN)
-        sizes = [delayed(_first_threads)(sizes[group], n_messages) for group in groups]
-    drawn = sizes[0].compute()
+    drawn = reduce_in_tree(partial(_first_threads, n_messages), sizes)
     if drawn.empty:
         return empty.reset_index(drop=True)
     last = drawn.index[-1]
@@ -88,10 +85,10 @@ def _tickets(part: Any, links: Links, seed: str) -> Any:
 
 
 def _count(part: Any, links: Links, seed: str, n_messages: int) -> Any:
-    return _first_threads([_tickets(part, links, seed).value_counts()], n_messages)
+    return _first_threads(n_messages, _tickets(part, links, seed).value_counts())
 
 
-def _first_threads(sizes: list[Any], n_messages: int) -> Any:
+def _first_threads(n_messages: int, *sizes: Any) -> Any:
     """Rows by ticket, up to the ticket that fills the sample. More rows can only lower that one."""
     import pandas as pd
 

@@ -46,7 +46,7 @@ class Block:
         return self.weights[:, None] * self.subjects - self.mass[:, None] * fitted
 
 
-class Part(NamedTuple):
+class Partition(NamedTuple):
     """Some whole clusters. `gaps` counts missing values by column, and in any column as None."""
 
     blocks: list[Block]
@@ -78,7 +78,7 @@ class Request:
             weight /= np.maximum(np.bincount(thread, weight)[thread], np.finfo(float).tiny)
         return np.column_stack([subjects, lengths, weight, thread])
 
-    def cut(self, measured: np.ndarray, table: nw.DataFrame[Any]) -> Part:
+    def cut(self, measured: np.ndarray, table: nw.DataFrame[Any]) -> Partition:
         """The rows that count, from the `table` of some whole clusters and what was `measured`."""
         is_gap, (lengths, weights, cluster) = self._gaps(table), measured.T[-3:]
         gaps = Counter(dict(zip(self.names, is_gap.sum(axis=1).tolist(), strict=True)))
@@ -95,7 +95,7 @@ class Request:
             for at, codes in zip(np.split(rows, cuts), np.split(cluster, cuts), strict=True)
             if len(at)
         ]
-        return Part(blocks, len(table), gaps)
+        return Partition(blocks, len(table), gaps)
 
     def _gaps(self, table: nw.DataFrame[Any]) -> np.ndarray:
         is_gap = np.zeros((len(self.names), len(table)), bool)

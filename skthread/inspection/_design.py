@@ -8,11 +8,12 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from skthread._forest.labels import Labels
+from skthread._forest.times import SECONDS_IN_A_YEAR, holds_times
 from skthread._table.columns import get_column, has_column
 from skthread._table.prevalence import MAX_LEVELS
 from skthread.inspection._blocks import Block, labels_of
 from skthread.inspection._sums import Blocks
-from skthread.inspection._times import SECONDS_IN_A_YEAR, as_datetimes, holds_times, local_seconds
+from skthread.inspection._times import as_datetimes, local_seconds
 
 _SAMPLE_ROWS, _AVERAGED_ROWS, _CHECKED_ROWS, _CURVE_POINTS = 100_000, 5_000, 20, 50
 # In backticks, or a word that is no function, attribute, keyword or quoted text.
@@ -42,7 +43,9 @@ def parse(covariates: Any, table: nw.DataFrame[Any], also: Any = None) -> tuple[
         raise ValueError(
             f"The outcome is each topic's share: give only what follows ~ in {text!r}."
         )
-    for name in sorted(set(map(str, formula.required_variables)) - set(map(str, table.columns))):
+    # formulaic cuts a name at its first dot.
+    stems = {stem for name in map(str, table.columns) for stem in (name, name.partition(".")[0])}
+    for name in sorted(set(map(str, formula.required_variables)) - stems):
         found = get_column(table, name, "covariates").name
         raise ValueError(f"A formula must spell {name!r} as the table does: `{found}`.")
     # formulaic does not list the columns inside its stateful functions, such as bs(date).

@@ -22,8 +22,8 @@ from skthread.inspection._sums import Blocks, header_of
 from skthread.inspection._tables import by_topic, locate, table_like
 from skthread.inspection._times import (
     as_datetimes,
-    holds_times,
     local_seconds,
+    looks_like_times,
     period_for,
     period_named,
     period_starts,
@@ -54,10 +54,10 @@ def topic_shares(
     X : pandas, polars or Dask table
         The messages. Those that lack a group are left out, with a warning.
     by : str, optional
-        A column of groups or of times. By default there is one group, ``"all"``.
+        A column of groups, or of times: datetimes, ISO 8601 text or seconds since 1970. By default
+        there is one group, ``"all"``.
     freq : {"hour", "day", "week", "month", "quarter", "year"}, optional
-        The period for a column of times, which may then be seconds since 1970. By default, the
-        shortest that gives about 60 periods or fewer.
+        The period for a column of times. By default, the shortest that gives about 60 or fewer.
     covariates : str or list of str, optional
         As for :func:`topic_effects`, with `by` among them or else added. The result is then the
         regression's mean share if every message had that value of `by`: groups adjusted for the
@@ -124,7 +124,7 @@ class Groups:
         if name is None:
             return cls(None, None, ["all"])
         ends = nw.concat(blocks.map(_ends, name)).get_column(name)
-        if period is None and holds_times(ends):
+        if period is None and looks_like_times(ends):
             period = period_for(np.ptp(local_seconds(ends)))
         found = [x for values in blocks.map(cls(name, period, [])._distinct) for x in values]
         values = Labels.read(found, len(found), "by").values
@@ -156,7 +156,7 @@ class Groups:
 
 def _ends(block: Block, name: Any) -> nw.DataFrame[Any]:
     table = block.table.select(nw.col(name))
-    if not holds_times(column := table.get_column(name)):
+    if not looks_like_times(column := table.get_column(name)):
         return table.head(1)
     seconds = local_seconds(column)
     return table[[int(seconds.argmin()), int(seconds.argmax())]]

@@ -9,17 +9,16 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.stable.v2.dependencies import is_dask_dataframe
-from sklearn.utils import gen_batches
 
 from skthread._forest.columns import read_ids
 from skthread._runtime.estimators import warn_user
+from skthread._runtime.workers import reduce_in_tree
 from skthread._table import ThreadTopicModel
 from skthread._table.columns import as_table, get_column
 from skthread.distributed import group_threads
-from skthread.inspection._blocks import WEIGHTS, Part, Request
-from skthread.inspection._unmixing import word_scores
+from skthread.inspection._blocks import WEIGHTS, Partition, Request
+from skthread.inspection._unmixing import unmixing_scores
 
-_FAN_IN = 8
 _KEY = "__skthread_cluster"
 
 
@@ -50,7 +49,7 @@ class Blocks:
         if cluster is not None:
             cluster = get_column(header_of(X), cluster, "cluster").name
             names = list(dict.fromkeys([*names, cluster]))
-        request = Request(model, word_scores(model), names, cluster, weights)
+        request = Request(model, unmixing_scores(model), names, cluster, weights)
         if is_dask_dataframe(X):
             blocks = cls(_distribute(request, X), is_lazy=True)
         else:
@@ -67,18 +66,15 @@ class Blocks:
         """The sums of the arrays that `function(block, *args)` returns."""
         return self._reduce(partial(_over_blocks, _add, function, args), _add)[0]
 
-    def _reduce(self, function: Callable[[Part], Any], combine: Callable[..., Any]) -> Any:
+    def _reduce(self, function: Callable[[Partition], Any], combine: Callable[..., Any]) -> Any:
         if not self.is_lazy:
             return combine(*map(function, self.parts))
         from dask import delayed
 
-        results = [delayed(function)(part) for part in self.parts]
-        while len(results) > 1:
-            results = [delayed(combine)(*results[at]) for at in gen_batches(len(results), _FAN_IN)]
-        return results[0].compute()
+        return reduce_in_tree(combine, [delayed(function)(part) for part in self.parts])
 
 
-def _over_blocks(combine: Any, function: Any, args: Any, part: Part) -> Any:
+def _over_blocks(combine: Any, function: Any, args: Any, part: Partition) -> Any:
     results: tuple[Any, ...] = ()
     for block in part.blocks:
         results = combine(results, (function(block, *args),))
@@ -96,7 +92,7 @@ def _add(*terms: Any) -> Any:
     return tuple(_add(*place) for place in zip(*filter(len, terms), strict=True))
 
 
-def _census(part: Part) -> tuple[int, int, Counter[Any]]:
+def _census(part: Partition) -> tuple[int, int, Counter[Any]]:
     return sum(len(block.lengths) for block in part.blocks), part.n_rows, part.gaps
 
 
@@ -146,5 +142,5 @@ def _measure(part: Any, request: Request) -> Any:
     return pd.concat(kept, axis=1)
 
 
-def _cut(part: Any, request: Request) -> Part:
+def _cut(part: Any, request: Request) -> Partition:
     return request.cut(part[_numbers(request)].to_numpy(), as_table(part))

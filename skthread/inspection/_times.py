@@ -6,10 +6,10 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skthread._forest.times import read_seconds
+from skthread._forest.times import SECONDS_IN_A_YEAR, holds_times, read_seconds
 
 _DAY = 24 * 3600
-SECONDS_IN_A_YEAR = 365.25 * _DAY
+_SECONDS = re.compile(r"([3-9]|[12]\d)\d{8}(\.\d*)?")  # from 1979 to 2065
 # By name: numpy's unit, how many make a period, where periods start, and the length in seconds.
 _PERIODS = {
     "hour": ("h", 1, 0, 3600),
@@ -22,23 +22,24 @@ _PERIODS = {
 _MOST_PERIODS = 60
 
 
-def holds_times(column: nw.Series[Any]) -> bool:
-    """Whether it has dates, be it as ISO 8601 text."""
-    if column.dtype in (nw.Date, nw.Datetime):
-        return True
-    cells = column.head(100).to_list() if column.dtype in (nw.String, nw.Object) else []
-    return bool(cells) and all(re.match(r"\d{4}-\d\d-\d\d($|[ T]\d)", str(cell)) for cell in cells)
+def looks_like_times(column: nw.Series[Any]) -> bool:
+    """Whether it has dates, or numbers that are likely to be seconds since 1970."""
+    cells = column.head(100).to_list()
+    return holds_times(column) or (bool(cells) and all(_SECONDS.fullmatch(str(x)) for x in cells))
 
 
 def local_seconds(column: nw.Series[Any]) -> np.ndarray:
-    """Seconds since 1970 on the column's own clock, so that its days end at its midnight."""
+    """Seconds since 1970 in the column's zone, so that days end at its midnight. Text is in UTC."""
     if getattr(column.dtype, "time_zone", None):
         column = column.dt.replace_time_zone(None)
     seconds = read_seconds(column.to_native(), f"The column {column.name!r}")
-    if not (np.abs(seconds) < 1000 * SECONDS_IN_A_YEAR).all():
+    # Years and dates such as 20240131 would all fall in 1970.
+    is_calendar = not holds_times(column) and ((seconds > 1000) & (seconds < 3e7)).all()
+    if (is_calendar and len(seconds)) or not (np.abs(seconds) < 1000 * SECONDS_IN_A_YEAR).all():
         raise ValueError(
             f"The column {column.name!r} has values that are blank, or not seconds since 1970. "
-            "Convert it to datetimes, for example with pandas.to_datetime(..., unit='ms')."
+            "Convert it to datetimes, for example with pandas.to_datetime(..., unit='ms'), or "
+            "leave out freq= to take its values as groups."
         )
     return seconds
 

@@ -11,7 +11,7 @@ from skthread._table.state import read_messages
 from skthread._table.topics import exemplars, largest, npmi
 from skthread.inspection._intervals import ratio
 from skthread.inspection._tables import locate, table_like, topic_columns
-from skthread.inspection._unmixing import Readings, precision, word_scores
+from skthread.inspection._unmixing import Readings, precision, unmixing_scores
 
 _N_COHERENT_WORDS = 10
 
@@ -52,7 +52,7 @@ def topic_table(model: Any, X: Any, *, n_words: int = 10, rank: str = "probabili
     words = model.top_words(n_words, rank)
     messages = read_messages(model, Rows(X))
     best = exemplars(np.asarray(model.smoother_.transform(messages)), messages.counts, 1)[:, 0]
-    readings = Readings.of(messages.counts, word_scores(model))
+    readings = Readings.of(messages.counts, unmixing_scores(model))
     totals = precision(readings.lengths) @ readings.subjects
     assert messages.texts is not None
     columns = {

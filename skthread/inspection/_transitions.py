@@ -9,7 +9,7 @@ from skthread._table.columns import Rows
 from skthread._table.state import read_messages
 from skthread.inspection._intervals import Estimates, check_level, degrees_of_freedom, ratio, sum_by
 from skthread.inspection._tables import locate, table_like, topic_columns
-from skthread.inspection._unmixing import Readings, precision, word_scores
+from skthread.inspection._unmixing import Readings, precision, unmixing_scores
 
 _UNITS = ("auto", "thread", "message")
 _MIN_THREADS = 10
@@ -65,7 +65,7 @@ def topic_transitions(model: Any, X: Any, *, unit: str = "auto", level: float = 
         raise ValueError(f"unit must be one of {_UNITS}, not {unit!r}.")
     model, X = locate(model, X)
     messages = read_messages(model, Rows(X))
-    pairs = Pairs.of(Readings.of(messages.counts, word_scores(model)), messages.forest)
+    pairs = Pairs.of(Readings.of(messages.counts, unmixing_scores(model)), messages.forest)
     estimates, shares, by_thread = pairs.estimate(unit)
     parent, reply = np.indices(shares.shape).reshape(2, -1)
     tables = {**estimates.columns(level), **estimates.tests(axis=None)}

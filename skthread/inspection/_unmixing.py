@@ -42,10 +42,13 @@ def precision(lengths: np.ndarray) -> np.ndarray:
     return lengths / (lengths + HALF_WEIGHT_LENGTH)
 
 
-def word_scores(model: ThreadTopicModel) -> np.ndarray:
+def unmixing_scores(model: ThreadTopicModel) -> np.ndarray:
     """By word and subject: scores whose mean over a message's words estimates its subjects."""
     fitted, n_tokens = model.smoother_.model_, model.smoother_.report_.census.n_tokens
-    topics, membership, n_subjects = fitted.topics, fitted.membership, len(fitted.base.topics)
+    # Smoothing gives each topic some of the others' words. Real messages are purer than that, and
+    # would read as more than all of their own subject.
+    topics = fitted.unsmoothed_topics
+    membership, n_subjects = fitted.membership, len(fitted.base.topics)
     shares = np.maximum(fitted.shares, _LEAST_SHARE / len(topics))
     frequencies = shares @ topics
     # A topic's rate of a rare word is a poor estimate, so such words get less say.

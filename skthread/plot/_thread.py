@@ -20,7 +20,7 @@ from skthread.plot._canvas import (
 )
 from skthread.plot._lettering import LITERAL, n_lines, one_line, wrapped
 from skthread.plot._reading import take_thread
-from skthread.plot._words import name_topics
+from skthread.plot._words import headings_of
 
 # Across the page, in inches of a figure of the default size.
 _BAR, _GAP, _TOKENS, _INDENT, _MAX_TREE, _TEXT, _LETTER = 2.1, 0.2, 0.6, 0.16, 1.7, 3.4, 0.071
@@ -167,7 +167,7 @@ class ThreadDisplay(Display):
         mixes = [np.asarray(self.before, float), np.asarray(self.after, float)]
         if mixes[0].ndim != 2 or {m.shape for m in mixes} != {(forest.n_rows, mixes[0].shape[1])}:
             raise ValueError("before and after must both have the shape (messages, topics).")
-        names = name_topics(self.names, mixes[0].shape[1])
+        names = headings_of(self.names, mixes[0].shape[1])
         place = np.argsort(forest.order)
         first = _first_shown(place, around, max_messages)
         shown = forest.order[first : first + max_messages]

@@ -109,7 +109,7 @@ class TopWordsDisplay(Display):
             )
         components, model = fitted.model.components_, fitted.smoother.model_
         names = getattr(fitted.model, "topic_names_", None) if names is None else names
-        names, sizes = name_topics(names, len(components)), model.shares @ model.membership
+        names, sizes = headings_of(names, len(components)), model.shares @ model.membership
         if topics is None:
             n_rows = int((PAGE_HEIGHT / _LINE - 3) / _panel_height(names, n_words, 1)) or 1
             rows = np.sort(largest(sizes[None], n_rows * check_count(n_columns, "n_columns"))[0])
@@ -142,7 +142,7 @@ class TopWordsDisplay(Display):
         if words.ndim != 2 or words.shape != shares.shape or not words.size:
             raise ValueError("words and probabilities must both have the shape (topics, words).")
         n_topics, n_words = words.shape
-        names = name_topics(self.names, n_topics)
+        names = headings_of(self.names, n_topics)
         n_columns = min(check_count(n_columns, "n_columns"), n_topics)
         row, left = np.divmod(np.arange(n_topics), n_columns)
         height = _panel_height(names, n_words, self.sizes is not None)
@@ -155,7 +155,7 @@ class TopWordsDisplay(Display):
         faint = style | {"color": FAINT, "fontsize": 8}
         for k, (name, start, end) in enumerate(zip(names, left, top, strict=True)):
             if self.sizes is not None:
-                ax.text(start, end - 0.55, f"Share {np.asarray(self.sizes)[k]:.1%}", **faint)
+                ax.text(start, end - 0.55, f"{np.asarray(self.sizes)[k]:.1%} of words", **faint)
             heading = style | {"fontweight": "bold", "fontsize": 9, "va": "bottom"}
             ax.text(
                 start, end - 0.1 - (self.sizes is not None), wrapped(name, _NAME_WIDTH), **heading
@@ -176,7 +176,7 @@ def _panel_height(names: list[str], n_words: int, n_size_lines: int) -> float:
     return heading + n_size_lines + n_words + 1
 
 
-def name_topics(names: Any, n_topics: int) -> list[str]:
+def headings_of(names: Any, n_topics: int) -> list[str]:
     """The given `names`, or else the topics' numbers."""
     if names is None:
         return [f"Topic {topic}" for topic in range(n_topics)]

@@ -1,6 +1,5 @@
 """The results of `inspection`, cut down to what the page shows."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +14,7 @@ from skthread._table.columns import as_table, get_column, has_column
 from skthread._table.schema import as_names
 from skthread.inspection._shares import topic_shares
 from skthread.inspection._stability import topic_stability
-from skthread.inspection._times import holds_times, local_seconds, period_for, period_named
+from skthread.inspection._times import local_seconds, looks_like_times, period_for, period_named
 from skthread.inspection._transitions import NoTransitionsError, topic_transitions
 
 _MOST_REFITTED, _MIN_THREADS = 20_000, 10
@@ -23,7 +22,6 @@ _MOST_GROUPS, _MOST_PERIODS, _N_NEXT = 30, 400, 6
 _FALSE_DISCOVERIES = 0.05
 _INTERVAL = ("estimate", "low", "high")
 _THREADS_A_PERIOD, _N_PERIODS = 15, (12, 60)
-_SECONDS = re.compile(r"([3-9]|[12]\d)\d{8}(\.\d*)?")  # from 1979 to 2065
 _FORMS = (
     "Groups must be labels that recur, and times must be datetimes, text such as 2024-12-31, or "
     "seconds since 1970."
@@ -75,9 +73,7 @@ def _holds_groups(column: nw.Series[Any]) -> bool:
 
 def _seconds(column: nw.Series[Any]) -> np.ndarray | None:
     """Its times, if it holds dates or what look like seconds since 1970."""
-    cells = column.head(100).to_list()
-    are_seconds = bool(cells) and all(_SECONDS.fullmatch(str(cell)) for cell in cells)
-    return local_seconds(column) if are_seconds or holds_times(column) else None
+    return local_seconds(column) if looks_like_times(column) else None
 
 
 def overall(model: ThreadTopicModel, X: Any) -> list[list[float | None]]:
@@ -141,11 +137,12 @@ def stability_of(
     given = nw.from_native(asked, pass_through=True)
     if isinstance(given, nw.DataFrame) and {"topic", "stability"} <= set(given.columns):
         given = given.sort("topic")
-        if len(given) == len(model.topic_names_):
+        names = given["name"].to_list() if "name" in given.columns else model.topic_names_
+        if len(given) == len(names) and names == model.topic_names_:
             return rounded(given["stability"].to_numpy())
     raise ValueError(
         "stability must be 'auto', True, False, or the whole table that topic_stability returned "
-        "for this model."
+        "for this model, with its topics' present names."
     )
 
 

@@ -2,18 +2,17 @@
 
 from functools import cache
 from importlib.resources import files
-from importlib.util import find_spec
 from typing import Any
+
+from skthread._runtime.optional import import_optional
 
 _SCRIPTS = ("parts.js", "charts.js", "topic.js", "threads.js", "app.js")
 
 
 def require_extra() -> None:
     """Fail before any work is done."""
-    if not all(map(find_spec, ("jinja2", "vl_convert"))):
-        raise ImportError(
-            "The report needs Jinja2 and vl-convert-python: pip install 'skthread[report]'"
-        )
+    for module in ("jinja2", "vl_convert"):
+        import_optional(module, "TopicReport", "skthread[report]")
 
 
 def render(content: dict[str, Any]) -> str:
