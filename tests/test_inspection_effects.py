@@ -393,3 +393,15 @@ def test_the_default_fit_does_not_take_small_talk_for_a_change_of_subject():
     for name in ("message", "message_null"):
         effects = topic_effects(model, forum.table, name).iloc[order]
         assert_allclose(effects.estimate, TRUTH[name], atol=0.035)
+
+
+def test_a_small_fit_does_not_exaggerate_how_boards_differ():
+    rng, thread = np.random.default_rng(0), np.repeat(np.arange(60), 10)
+    words = np.array(
+        [f"{board}{a}{b}" for board in "xy" for a in "abcdefghijkl" for b in "mnopqrs"]
+    )
+    rates = 1 / np.arange(1, 85) / (1 / np.arange(1, 85)).sum()
+    texts = [" ".join(words[84 * (t % 2) + rng.choice(84, 4, p=rates)]) for t in thread]
+    table = pd.DataFrame({"text": texts, "thread_id": thread, "board": thread % 2})
+    model = bare_model(words, n_components=2, parent=None, random_state=0).fit(table)
+    assert_allclose(np.sort(topic_shares(model, table, "board").estimate), [0, 0, 1, 1], atol=0.003)
