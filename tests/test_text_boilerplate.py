@@ -8,8 +8,9 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from skthread._forest import Forest
 from skthread._table.cleaning import Cleaner
+from skthread._text import boilerplate as _boilerplate
 from skthread.datasets import make_threads
-from skthread.text import ForumVectorizer, _boilerplate
+from skthread.text import ForumVectorizer
 
 FORUM = make_threads(100, random_state=0)
 POSTS = np.flatnonzero(FORUM.parents < 0)

@@ -8,7 +8,8 @@ from sklearn.pipeline import make_pipeline
 
 from skthread._forest import Forest, reply_links
 from skthread._table.cleaning import Cleaner
-from skthread.text import ForumVectorizer, _copies, strip_copied_runs
+from skthread._text import copies as _copies
+from skthread.text import ForumVectorizer, strip_copied_runs
 
 POST = "The night bus will stop running in June."
 

@@ -77,7 +77,8 @@ class Refiner:
             is_wanted = threads_agree and (
                 has_register or burstiness(documents, base) > _MIN_BURSTINESS
             )
-            n_background = _N_BACKGROUND if is_wanted else 0
+            # Beside very few subjects, several background topics would take the subjects over.
+            n_background = np.clip(len(base.topics) - 2, 1, _N_BACKGROUND) if is_wanted else 0
         sizes = len(base.topics), int(n_background)
         priors = _first_priors(*sizes, *(_ANCHORED if n_background else _FREE))
         if not (priors.n_background or threads_agree or self.seeds):

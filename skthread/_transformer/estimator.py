@@ -69,9 +69,9 @@ class ThreadSmoothingTransformer(
         Whether to estimate the topics and each message's own mix again, with the tree as a prior.
     n_background : int or "auto", default=0
         With `refine`, further topics for the words of no subject, up to 100. They get no column,
-        and the output is each subject's share among the subjects. "auto" takes four if the base
-        leaves much of the threads' words unexplained, or has a large topic that all threads use
-        alike; and else none.
+        and the output is each subject's share among the subjects. "auto" takes up to four if the
+        base leaves much of the threads' words unexplained, or has a large topic that all threads
+        use alike; and else none.
     past_only : bool, default=False
         Whether a message's mix may depend only on the messages before it: by `times`, or its
         ancestors if there are none. The calibration follows the same rule.
