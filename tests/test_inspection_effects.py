@@ -403,5 +403,8 @@ def test_a_small_fit_does_not_exaggerate_how_boards_differ():
     rates = 1 / np.arange(1, 85) / (1 / np.arange(1, 85)).sum()
     texts = [" ".join(words[84 * (t % 2) + rng.choice(84, 4, p=rates)]) for t in thread]
     table = pd.DataFrame({"text": texts, "thread_id": thread, "board": thread % 2})
-    model = bare_model(words, n_components=2, parent=None, random_state=0).fit(table)
-    assert_allclose(np.sort(topic_shares(model, table, "board").estimate), [0, 0, 1, 1], atol=0.003)
+    model = bare_model(words, n_components=2, parent=None, random_state=0)
+    main = model.fit_transform(table).argmax(axis=1)
+    assert len(set(zip(main, table.board, strict=True))) == 2  # the background takes no subject
+    shares = topic_shares(model.set_params(n_background=0).fit(table), table, "board")
+    assert_allclose(np.sort(shares.estimate), [0, 0, 1, 1], atol=0.003)
