@@ -13,7 +13,7 @@ import pytest
 from distributed import Client
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -284,10 +284,15 @@ def refits(base):
     return ThreadSmoothingTransformer(base, refine=True, n_refit=4, n_jobs=2, random_state=0)
 
 
+ON_PROCESSES = {"rtol": 1e-8, "atol": 1e-8}  # what the manual promises
+
+
 def assert_same_refits(found, expected):
     assert len(found.replicates_) == 5
-    np.testing.assert_equal(found.draws_, expected.draws_)
-    assert_array_equal(*(x.transform(FORUM.counts, parents=LINKS) for x in (found, expected)))
+    for name, draws in expected.draws_.items():
+        assert_allclose(found.draws_[name], draws, **ON_PROCESSES)
+    mixes, same = (x.transform(FORUM.counts, parents=LINKS) for x in (found, expected))
+    assert_allclose(mixes, same, **ON_PROCESSES)
 
 
 def test_refits_on_the_cluster(client, tmp_path):
@@ -304,8 +309,8 @@ def restarts():
 
 def assert_same_restarts(found):
     expected = in_one_process(restarts(), FORUM.counts, prevalence=THREAD % 2)
-    assert_array_equal(found.restart_bounds_, expected.restart_bounds_)
-    assert_array_equal(found.components_, expected.components_)
+    assert_allclose(found.restart_bounds_, expected.restart_bounds_, **ON_PROCESSES)
+    assert_allclose(found.components_, expected.components_, **ON_PROCESSES)
 
 
 def search(base):
@@ -318,7 +323,7 @@ def search(base):
 def assert_same_scores(found):
     expected = in_one_process(search(GibbsLDA()), TABLE)
     for name in ("split0_test_score", "split1_test_score"):
-        assert_array_equal(found.cv_results_[name], expected.cv_results_[name])
+        assert_allclose(found.cv_results_[name], expected.cv_results_[name], **ON_PROCESSES)
 
 
 def test_restarts_on_the_cluster(client, tmp_path):

@@ -234,5 +234,5 @@ def test_settings_and_labels_may_come_from_pandas(tmp_path):
         settings = {"stop_words": words.unique(), "keep_words": pd.Index(["the"])}
         model = ThreadTopicModel(2, community=community, random_state=0, **settings).fit(table)
         copy = reopened(model, tmp_path)
-        assert copy.stop_words == ["bike", "wheel"]
+        assert list(copy.stop_words) == ["bike", "wheel"]
         assert_array_equal(copy.transform(table), model.transform(table))

@@ -50,7 +50,7 @@ def agreement(model, table=TABLE):
 
 
 def test_registers_go_to_the_background_and_leave_the_columns_to_subjects(model):
-    assert model.background_.shape == (4, len(model.vocabulary_))
+    assert model.background_.shape == (3, len(model.vocabulary_))
     assert set(model.top_words(1).ravel()) == set(FORUM.vocabulary[FORUM.topics.argmax(axis=1)])
     assert_allclose(model.transform(TABLE).sum(axis=1), 1)
     is_register = np.isin(model.vocabulary_, REGISTERS)

@@ -16,8 +16,9 @@ from skthread._semantic.witness import Witness
 
 _MAX_LEAVES = 2000  # each costs the encoder one more sentence
 _MAX_WEIGHT = 100.0
-_MIN_GAIN = 5.0  # nats over all the validation rows
+_MIN_GAIN = 2.0  # nats over all the validation rows, which chance gives one time in forty
 _SHARPNESS_RANGE = (0.05, 1.5)
+_BOOST = 2.0  # agrees better with people's labels, so it is taken where it costs little
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,17 +62,23 @@ class Encoded:
         if not chosen.any() or _best_weight(shares, alone[chosen], if_only)[1] < _MIN_GAIN:
             return None, np.zeros(len(resampler.test))
         weight = _best_weight(shares.mean(axis=0), evidence[chosen], if_only)[0]
+        plain = _log_likelihoods(hidden, mixes, word_topics)
 
-        def by_row(sharpness: float) -> np.ndarray:
-            weighed = replace(witness, weight=weight, sharpness=sharpness).reweigh(mixes, evidence)
-            return _log_likelihoods(hidden, weighed, word_topics)
+        def tuned(weight: float) -> tuple[Witness, np.ndarray]:
+            def gains(sharpness: float) -> np.ndarray:
+                heard = replace(witness, weight=weight, sharpness=sharpness)
+                return _log_likelihoods(hidden, heard.reweigh(mixes, evidence), word_topics) - plain
 
-        sharpness = minimize_scalar(lambda x: -by_row(x) @ chosen, bounds=_SHARPNESS_RANGE).x
+            sharpness = minimize_scalar(lambda x: -gains(x) @ chosen, bounds=_SHARPNESS_RANGE).x
+            return replace(witness, weight=weight, sharpness=float(sharpness)), gains(sharpness)
+
+        modest, bold = tuned(weight), tuned(_BOOST * weight)
+        witness, by_row = bold if bold[1] @ chosen > max(modest[1] @ chosen / 2, 0) else modest
         gains, among = np.zeros((2, len(holdout.rows)))
-        gains[self.places] = by_row(sharpness) - _log_likelihoods(hidden, mixes, word_topics)
+        gains[self.places] = by_row
         among[self.places] = 1
         effect = resampler.per_token(resampler.test_total(gains), among)
-        return replace(witness, weight=weight, sharpness=float(sharpness)), effect
+        return witness, effect
 
 
 def _by_row(hidden: sp.csr_array, by_cell: np.ndarray) -> np.ndarray:

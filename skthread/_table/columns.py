@@ -118,6 +118,6 @@ def _remedy(name: str | int, parameter: str, names: list[str], owner: str) -> st
     if close:
         return f"Did you mean {setting}?"
     return (
-        f"Rename the column, or set {setting} to one of them and fit. If the column is the "
+        f"Set {setting} to one of them and fit, or rename the column. If the column is the "
         "index, call reset_index(); if these are not the headers, skip the file's first lines."
     )

@@ -58,12 +58,17 @@ def describe_unknown(words: list[str]) -> str:
 
 
 def lasting_words(earlier: Any, vectorizer: ForumVectorizer) -> list[str]:
-    """The `earlier` vectorizer's words that the next one is to keep, however rare they become."""
+    """The next vectorizer's own `keep_words`, and the `earlier` one's words, however rare now."""
+    kept, stopped = (
+        [] if x is None else [*x] for x in (vectorizer.keep_words, vectorizer.stop_words)
+    )
     if not isinstance(earlier, ForumVectorizer):
-        return []
-    unwanted = {*(earlier.homographs_.words if earlier.homographs_ else ())}
-    unwanted.update(map(str.lower, vectorizer.stop_words or ()))
-    return [word for word in earlier.vocabulary_ if word not in unwanted]
+        return kept
+    unwanted = {
+        *(earlier.homographs_.words if earlier.homographs_ else ()),
+        *map(str.lower, stopped),
+    }
+    return kept + [word for word in earlier.vocabulary_ if word not in unwanted]
 
 
 def earlier_columns(vocabulary: np.ndarray, earlier: np.ndarray) -> np.ndarray:

@@ -341,10 +341,7 @@ class ThreadTopicModel(Storable, TransformerMixin, TopicTools):
         if not (is_warm and isinstance(vectorizer, ForumVectorizer)):
             return vectorizer, *cleaner.fit(cells, forest, vectorizer)
         asked = vectorizer.keep_words
-        vectorizer.keep_words = [
-            *(asked or ()),
-            *guidance.lasting_words(self.vectorizer_, vectorizer),
-        ]
+        vectorizer.keep_words = guidance.lasting_words(self.vectorizer_, vectorizer)
         cleaner, cleaned = cleaner.fit(cells, forest, vectorizer)
         return vectorizer.set_params(keep_words=asked), cleaner, cleaned
 
