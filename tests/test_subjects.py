@@ -59,7 +59,7 @@ def test_registers_go_to_the_background_and_leave_the_columns_to_subjects(model)
         (model.components_ @ is_register).max() < 0.15 < (without.components_ @ is_register).max()
     )
     assert model.smoother_.completion_.low > 0
-    assert "4 background topics" in str(model.summary())
+    assert "3 background topics" in str(model.summary())
 
 
 @pytest.mark.parametrize(

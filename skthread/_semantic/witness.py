@@ -14,7 +14,7 @@ from skthread._storage import check_table, stored
 _HALF_WEIGHT = 5  # tokens: a shorter message's vector says less
 _RIDGE = 2.0  # times the mean variance within subjects
 # The thread's part is a log probability with a floor, so that a stray reply can overrule it.
-_THREAD_SHARE, _THREAD_SHARPNESS, _THREAD_FLOOR = 0.039, 25.0, 0.1
+_THREAD_SHARE, _THREAD_SHARPNESS, _THREAD_FLOOR = 0.04, 25.0, 0.1
 _MAX_FITTED_ROWS = 50_000
 _MIN_Z = 5.0
 _N_ROUNDS = 4
