@@ -189,3 +189,8 @@ def test_dask_gives_what_one_call_gives_by_time(topics, kind, tmp_path):
 def test_a_frozen_topic_model_must_read_the_same_links(topics):
     with pytest.raises(ValueError, match="Give both the same"):
         fitted(FrozenEstimator(topics), TABLE.assign(key=TABLE["id"]), id="key", time="time")
+
+
+def test_a_mistyped_column_is_not_taken_for_an_encoders_name():
+    with pytest.raises(ValueError, match="Did you mean 'vector'"):
+        fitted("vectors", WIDE.rename(columns={"v": "vector"}))

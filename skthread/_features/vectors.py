@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -51,6 +52,8 @@ def find_ready_vectors(transformer: Any, schema: Schema, rows: Rows) -> tuple[Sc
             return schema, ()
     elif transformer != "passthrough":
         if not rows.has(transformer):
+            if close := get_close_matches(transformer, list(map(str, rows.names)), 1, cutoff=0.8):
+                raise ValueError(f"X has no column {transformer!r}. Did you mean {close[0]!r}?")
             return schema, ()
         has_text = all(map(rows.has, schema.text)) and not _holds_vectors(rows, schema.text[0])
         return schema if has_text else replace(schema, text=()), (transformer,)
