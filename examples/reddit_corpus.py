@@ -3,7 +3,7 @@ Real Reddit threads
 ===================
 
 5,042 messages from two subreddits, with their quotes, links and deleted comments left in. This
-downloads 1.5 MB once, and needs ``pip install "skthread[io,plot]"``.
+downloads 1.5 MB once, and needs ``pip install "skthread[plot]"``.
 """
 
 # %%

@@ -6,7 +6,7 @@ A topic model knows only its own corpus. A sentence encoder also knows which wor
 short reply can borrow from long messages that mean something similar, in any thread.
 
 This downloads a corpus (1.5 MB) and an encoder (90 MB), and needs
-``pip install "skthread[io]" sentence-transformers``.
+``pip install sentence-transformers``.
 """
 
 # %%
