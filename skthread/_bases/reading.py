@@ -6,7 +6,6 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.decomposition import NMF, MiniBatchNMF
-from sklearn.frozen import FrozenEstimator
 
 from skthread._runtime.estimators import steps_of
 
@@ -23,8 +22,7 @@ class TopicFit(NamedTuple):
 
 def topic_model_in(base: BaseEstimator) -> BaseEstimator:
     """The estimator that has the topics, through any pipelines and freezing."""
-    last = steps_of(base)[-1]
-    return topic_model_in(last.estimator) if isinstance(last, FrozenEstimator) else last
+    return steps_of(base, through_frozen=True)[-1]
 
 
 def read_topics(base: BaseEstimator, n_words: int) -> tuple[np.ndarray, np.ndarray]:
