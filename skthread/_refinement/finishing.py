@@ -3,11 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from skthread._bases.completion import token_probabilities
-from skthread._bases.gibbs import SampledTopics
+from skthread._bases.gibbs import Documents, SampledTopics, Sampler
+from skthread._runtime import kernel
+from skthread._runtime.lanes import (
+    Span,
+    layout,
+    load_span,
+    padded,
+    padded_zeros,
+    span_of,
+    store,
+    total,
+    zeros,
+)
 
 FLAT_SHARE = 0.5  # of the chain's word prior, which stays flat
 _BORROWED_SHARE = 0.2  # of the counts, where there is a background
@@ -15,32 +25,56 @@ _RARITY = -0.3  # the power of a word's count by which its pseudo-counts fall
 _LENGTH_POWER, _STEADYING = 0.4, 4.0
 
 
-def finish(sampled: SampledTopics, counts: sp.csr_array, mixes: np.ndarray) -> SampledTopics:
+def finish(sampled: SampledTopics, documents: Documents, sampler: Sampler) -> SampledTopics:
     """Steer each word's counts and pseudo-counts toward the topics of the messages that use it.
 
     A rare word's few tokens settle in one topic. Its messages are better evidence of where else it
-    belongs than a flat prior is.
+    belongs than a flat prior is. Long messages count for more, since a short reply's tokens are in
+    a topic mostly because its relatives are.
     """
-    priors, mixes = sampled.priors, mixes.astype(np.float64)
-    own, usage = _favouring_long_messages(sampled, counts, mixes), counts.sign().T @ mixes
+    priors, word_topics = sampled.priors, padded(sampled.topics.T)
+
+    def gather(rows: tuple[int, int], masses: np.ndarray) -> np.ndarray:
+        sums = padded_zeros(len(word_topics), 3, masses.shape[1])
+        _gather(span_of(masses), *documents.cells(*rows), masses, word_topics, sums)
+        return sums
+
+    usage, plain, weighed = sampler.add_up(gather)[..., : len(priors.topic)].transpose(1, 0, 2)
+    weighed = normalize(weighed, "l1", axis=0) * plain.sum(axis=0)
+    own = sampled.word_counts * (weighed + _STEADYING) / (plain + _STEADYING)
     strength = priors.word * (own.sum(axis=1, keepdims=True) / 10 + 0.1) ** _RARITY
     if priors.n_background:  # where the topics explain the corpus, this would only blur them
         own += _BORROWED_SHARE * (normalize(usage, "l1", axis=0) * own.sum(axis=0) - own)
-    own += mixes.shape[1] * strength * normalize(usage, "l1")
+    own += len(priors.topic) * strength * normalize(usage, "l1")
     return SampledTopics(own, replace(priors, word=priors.word * FLAT_SHARE))
 
 
-def _favouring_long_messages(
-    sampled: SampledTopics, counts: sp.csr_array, mixes: np.ndarray
-) -> np.ndarray:
-    """The word counts, with each token weighed by a power of its message's length.
-
-    A short reply's tokens are in a topic mostly because its relatives are.
-    """
-    word_topics, rows = np.ascontiguousarray(sampled.topics.T), np.arange(len(mixes))
-    odds = counts.data / token_probabilities(counts, mixes, rows, word_topics)
-    by_word = sp.csr_array((odds, counts.indices, counts.indptr), counts.shape).T
-    plain = word_topics * (by_word @ mixes)
-    weighed = word_topics * (by_word @ (mixes * np.diff(counts.indptr)[:, None] ** _LENGTH_POWER))
-    weighed = normalize(weighed, "l1", axis=0) * plain.sum(axis=0)
-    return sampled.word_counts * (weighed + _STEADYING) / (plain + _STEADYING)
+@kernel
+def _gather(
+    span: Span,
+    offsets: np.ndarray,
+    words: np.ndarray,
+    counts: np.ndarray,
+    masses: np.ndarray,
+    word_topics: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """For each word: the mixes of its messages, its expected counts, and those weighed by length."""
+    width, step = layout(span, masses)
+    for row in range(len(masses)):
+        here, mass = row * width, zeros(span)
+        for k in range(0, width, step):
+            mass = mass + load_span(masses, here + k, span)
+        to_mix, weight = 1 / total(mass), (offsets[row + 1] - offsets[row]) ** _LENGTH_POWER
+        for cell in range(offsets[row], offsets[row + 1]):
+            word, mass = words[cell] * width, zeros(span)
+            for k in range(0, width, step):
+                mass = mass + load_span(masses, here + k, span) * load_span(word_topics, word + k, span)
+            to_count = counts[cell] / total(mass)
+            for k in range(0, width, step):
+                own, at = load_span(masses, here + k, span), 3 * word + k
+                expected = to_count * own * load_span(word_topics, word + k, span)
+                store(sums, at, load_span(sums, at, span) + to_mix * own)
+                store(sums, at + width, load_span(sums, at + width, span) + expected)
+                at += 2 * width
+                store(sums, at, load_span(sums, at, span) + weight * expected)

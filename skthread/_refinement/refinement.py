@@ -44,7 +44,7 @@ class Refinement:
             changes = prior.sum() * messages.expected @ self.slopes
             shifts = np.maximum(changes, (_LEAST_PRIOR - 1) * prior)
         documents = ThreadedDocuments(messages, self.half_weights, shifts)
-        return TopicFit(self.sampled.mixes(documents, workers)[documents.position], self.topics)
+        return TopicFit(self.sampled.mixes(documents, workers), self.topics)
 
     def with_covariates(self, messages: Messages, workers: Workers) -> Self:
         """With the `slopes` that fit these messages, if they have covariates."""

@@ -114,7 +114,7 @@ class Refiner:
     def _anneal_pooled(self, documents: ThreadedDocuments, voted: SampledTopics) -> SampledTopics:
         """Sample with each pool as one document, where whole threads can change topic."""
         in_pool, n_topics = members(assign_pools(documents)), len(voted.priors.topic)
-        masses = in_pool @ (voted.mixes(documents, self.workers) * documents.lengths[:, None])
+        masses = in_pool @ (voted.mixes(documents, self.workers)[documents.order] * documents.lengths[:, None])
         priors = Priors(np.full(n_topics, _POOLED_PRIOR / n_topics), _WORD)
         start, anchor = (
             TopicFit(masses + 1e-3, voted.topics),
@@ -132,17 +132,16 @@ class Refiner:
         sweeps: tuple[int, int],
         anchor: float = 0.0,
     ) -> tuple[SampledTopics, SampledTopics]:
-        start = TopicFit(old.mixes(documents, self.workers), old.topics)
         is_subject = np.arange(len(old.topics)) < len(old.topics) - old.priors.n_background
         return self._settle(
-            documents, old.priors, start, sweeps, anchor * is_subject * old.word_counts
+            documents, old.priors, old, sweeps, anchor * is_subject * old.word_counts
         )
 
     def _settle(
         self,
         documents: ThreadedDocuments,
         priors: Priors,
-        start: TopicFit,
+        start: TopicFit | SampledTopics,
         sweeps: tuple[int, int],
         anchor: np.ndarray = _NO_ANCHOR,
     ) -> tuple[SampledTopics, SampledTopics]:
@@ -157,10 +156,10 @@ class Refiner:
         totals = counts.sum(axis=0) + 1e-12
         counts *= np.maximum(totals - np.sum(anchor, axis=0), 0) / totals
         sampled = replace(sampled, word_counts=counts)
-        return sampled, finish(sampled, documents.counts, sampler.state().mixes)
+        return sampled, finish(sampled, documents, sampler)
 
     def _chain(
-        self, documents: Documents, priors: Priors, start: TopicFit, **options: Any
+        self, documents: Documents, priors: Priors, start: TopicFit | SampledTopics, **options: Any
     ) -> Sampler:
         running: dict[str, Any] = {"workers": self.workers, "on_sweeps": self.on_sweeps}
         return Sampler(documents, priors, start=start, rng=self.rng, **running, **options)

@@ -8,7 +8,7 @@ from skthread._bases.gibbs import Documents, Priors, RowPrior
 from skthread._forest.kin import Kin, Relatives, Term
 from skthread._messages import Messages
 from skthread._runtime import kernel, split_evenly
-from skthread._runtime.lanes import WIDTH, load, maximum, padded, padded_zeros, splat, store
+from skthread._runtime.lanes import Span, layout, load_span, maximum, padded, padded_zeros, span_of, store, zeros
 from skthread._smoothing.relations import find_relatives
 
 
@@ -46,6 +46,10 @@ class ThreadedDocuments(Documents):
         ranges = split_evenly(self.counts.indptr[starts] + starts, n_parts)
         return [(starts[first], starts[end]) for first, end in ranges]
 
+    def places(self, start: int, stop: int) -> np.ndarray:
+        """Where the rows of one such range are among the messages."""
+        return self.order[start:stop]
+
     def prior(self, start: int, stop: int) -> RowPrior:
         """The prior of one such range."""
         rows = self.order[start:stop]
@@ -69,32 +73,33 @@ class _TreePrior(RowPrior):
     ) -> None:
         found = find_relatives(half_weights, kin, np.arange(len(lengths)))
         self._lay_out([found[name] for name in half_weights], len(lengths))
-        self._sums = self._table = np.zeros((0, 0), np.float32)
-        self._shifts, sums = shifts, padded_zeros(self._n_sums, 1)
-        _sum_counts(padded(lengths[:, None]), self._steps, sums)
-        sizes = np.einsum("ns,rs->nr", sums[self._sources, 0], self._signs)
+        self._shifts, sums = shifts, self._sums(padded(lengths[:, None]))
+        sizes = sums[self._sources, 0] @ self._signs.T
         # A relative without tokens adds exactly nothing, whatever rounding leaves in its sum.
         halves = np.array([*half_weights.values()], np.float32)
         self._scales = np.where(sizes > 0.5, 1 / (sizes + halves), np.float32(0))
-        self._shares = sizes * self._scales
+        self._halves = halves
 
-    def table(self, row_counts: np.ndarray, priors: Priors) -> np.ndarray:
-        if self._table.shape != row_counts.shape:
-            self._table = padded_zeros(*row_counts.shape)
-            self._sums = padded_zeros(self._n_sums, row_counts.shape[1])
-        _sum_counts(row_counts, self._steps, self._sums)
+    def add(self, row_counts: np.ndarray, priors: Priors, out: np.ndarray) -> None:
         signed = self._signs * priors.context[:, None].astype(np.float32)
-        _combine(self._sums, self._sources, self._scales, signed, padded(priors.topic), self._table)
+        sources = self._sums(row_counts), self._sources, self._scales @ signed
+        _combine(span_of(out), *sources, padded(priors.topic), out)
         if self._shifts is not None:
-            self._table += self._shifts
-        return self._table
+            out += self._shifts
 
     def context_evidence(
-        self, rows: slice, slopes: np.ndarray, row_slopes: np.ndarray
+        self, row_counts: np.ndarray, rows: slice, slopes: np.ndarray, row_slopes: np.ndarray
     ) -> np.ndarray:
-        by_source = np.einsum("nsk,nk->ns", self._sums[self._sources[rows]], slopes)
-        support = np.einsum("ns,nr->rs", by_source, self._scales[rows]) * self._signs
-        return np.array([support.sum(axis=1), np.einsum("n,nr->r", row_slopes, self._shares[rows])])
+        scales, sums = self._scales[rows], self._sums(row_counts).take(self._sources[rows], axis=0)
+        support = np.einsum("ns,nr->rs", np.einsum("nsk,nk->ns", sums, slopes), scales)
+        shares = (1 - self._halves * scales) * (scales > 0)
+        against = np.einsum("n,nr->r", row_slopes, shares)
+        return np.array([(support * self._signs).sum(axis=1), against])
+
+    def _sums(self, row_counts: np.ndarray) -> np.ndarray:
+        sums = padded_zeros(self._n_sums, row_counts.shape[1], is_cleared=False)
+        _sum_counts(span_of(sums), row_counts, self._steps, sums)
+        return sums
 
     def _lay_out(self, relations: list[list[Relatives]], n_rows: int) -> None:
         """Give each distinct term a column of `_sources`, and each relation a row of `_signs`."""
@@ -119,38 +124,35 @@ class _TreePrior(RowPrior):
 
 
 @kernel
-def _sum_counts(row_counts: np.ndarray, steps: np.ndarray, sums: np.ndarray) -> None:
-    n_rows, width = row_counts.shape
-    for at in range(0, n_rows * width, WIDTH):
-        store(sums, width + at, load(row_counts, at))
-    for at in range((n_rows + 1) * width, sums.size, WIDTH):
-        store(sums, at, splat(0.0))
-    for step in range(steps.shape[1]):
-        row, source, target = steps[0, step] * width, steps[1, step] * width, steps[2, step] * width
-        for k in range(0, width, WIDTH):
-            store(sums, target + k, load(sums, source + k) + load(row_counts, row + k))
+def _sum_counts(span: Span, row_counts: np.ndarray, steps: np.ndarray, sums: np.ndarray) -> None:
+    width, step = layout(span, row_counts)
+    for k in range(0, width, step):
+        store(sums, k, zeros(span))
+    for at in range(0, row_counts.size, step):
+        store(sums, width + at, load_span(row_counts, at, span))
+    for at in range(width + row_counts.size, sums.size, step):
+        store(sums, at, zeros(span))
+    for i in range(steps.shape[1]):
+        row, source, target = steps[0, i] * width, steps[1, i] * width, steps[2, i] * width
+        for k in range(0, width, step):
+            added = load_span(sums, source + k, span) + load_span(row_counts, row + k, span)
+            store(sums, target + k, added)
 
 
 @kernel
 def _combine(
+    span: Span,
     sums: np.ndarray,
     sources: np.ndarray,
-    scales: np.ndarray,
-    signed_weights: np.ndarray,
+    weights: np.ndarray,
     topic_prior: np.ndarray,
-    table: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    n_rows, width = table.shape
-    for row in range(n_rows):
-        for k in range(0, width, WIDTH):
-            store(table, row * width + k, splat(0.0))
-        for source in range(sources.shape[1]):
-            weight, at = np.float32(0), sources[row, source] * width
-            for relative in range(scales.shape[1]):
-                weight += scales[row, relative] * signed_weights[relative, source]
-            for k in range(0, width, WIDTH):
-                added = splat(weight) * load(sums, at + k)
-                store(table, row * width + k, load(table, row * width + k) + added)
-        for k in range(0, width, WIDTH):
-            context = maximum(load(table, row * width + k), splat(0.0))
-            store(table, row * width + k, context + load(topic_prior, k))
+    width, step = layout(span, out)
+    for row in range(len(out)):
+        for k in range(0, width, step):
+            context = zeros(span)
+            for i in range(sources.shape[1]):
+                context = context + weights[row, i] * load_span(sums, sources[row, i] * width + k, span)
+            prior = maximum(context, 0) + load_span(topic_prior, k, span)
+            store(out, row * width + k, load_span(out, row * width + k, span) + prior)

@@ -125,6 +125,12 @@ class Workers:
             other.result()
         return [results[position] for position in range(len(items))]
 
+    def add_up(self, function: Callable[[Item], np.ndarray], items: Sequence[Item]) -> np.ndarray:
+        """The sum of `function` of each item, in order, with few of the terms held at once."""
+        size = 4 * self.n_cores
+        groups = (items[first : first + size] for first in range(0, len(items), size))
+        return sum((term for group in groups for term in self.map(function, group)), np.zeros(()))
+
 
 def _take(waiting: list[Item]) -> Item | None:
     try:

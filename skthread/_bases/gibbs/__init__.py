@@ -2,7 +2,7 @@
 
 from skthread._bases.gibbs.estimator import GibbsLDA
 from skthread._bases.gibbs.inference import SampledTopics
-from skthread._bases.gibbs.priors import Documents, Priors, RowPrior
+from skthread._bases.gibbs.priors import Cells, Documents, Priors, RowPrior
 from skthread._bases.gibbs.sampler import Sampler
 
-__all__ = ["Documents", "GibbsLDA", "Priors", "RowPrior", "SampledTopics", "Sampler"]
+__all__ = ["Cells", "Documents", "GibbsLDA", "Priors", "RowPrior", "SampledTopics", "Sampler"]

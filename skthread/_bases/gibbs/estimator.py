@@ -1,5 +1,6 @@
 """`GibbsLDA`, the default base."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +12,14 @@ from tqdm.auto import tqdm
 from skthread._bases.completion import hide_half, log_likelihood
 from skthread._bases.counts import check_counts
 from skthread._bases.gibbs.priors import Documents, Priors
-from skthread._bases.gibbs.sampler import MAX_TOPICS, Sampler
+from skthread._bases.gibbs.sampler import SWEEPS_PER_ROUND, Sampler
+from skthread._bases.gibbs.sweep import MAX_TOPICS
 from skthread._runtime import Workers
 from skthread._runtime.estimators import all_or_nothing, make_rng
 from skthread._runtime.parameters import check_integers, check_number
 from skthread._storage import Storable, check_table, stored
+
+_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC, _LEAST_SHARE = 400_000, 5000, 0.34
 
 
 @stored("gibbs_lda")
@@ -110,21 +114,26 @@ class GibbsLDA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         priors, learned = self._starting_priors()
         bar = tqdm(total=self.max_iter, desc="GibbsLDA", unit="sweep", disable=not self.verbose)
         with all_or_nothing(self), Workers(self.n_jobs) as workers, bar:
-            sampler = Sampler(
-                Documents(check_counts(self, X, reset=True)),
-                priors,
-                learned=learned,
-                rng=make_rng(self.random_state),
-                workers=workers,
-                on_sweeps=bar.update,
-            )
+            counts, rng = check_counts(self, X, reset=True), make_rng(self.random_state)
+            chain = partial(Sampler, learned=learned, rng=rng, workers=workers, on_sweeps=bar.update)
+            size = max(_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC * self.n_components)
+            share = size / max(counts.data.sum(), 1)
+            is_sampled = share < 0.5
+            sample = counts[rng.random(counts.shape[0]) < share] if is_sampled else counts
+            sampler = chain(Documents(sample), priors)
             sampler.anneal(int(0.3 * self.max_iter))
             sampler.burn_in(int(0.6 * self.max_iter) - sampler.n_sweeps)
-            self.sampled_ = sampler.average(self.max_iter - sampler.n_sweeps, self.tol)
+            n_before, n_left = 0, self.max_iter - sampler.n_sweeps
+            if is_sampled:
+                start = sampler.average(SWEEPS_PER_ROUND, 0)
+                n_before, sampler = sampler.n_sweeps, chain(Documents(counts), start.priors, start=start)
+                n_left = int(n_left * max(2 * share, _LEAST_SHARE))
+                sampler.burn_in(n_left // 2)
+            self.sampled_ = sampler.average(n_left - is_sampled * sampler.n_sweeps, self.tol)
             self.doc_topic_prior_ = sampler.priors.topic
             self.topic_word_prior_ = sampler.priors.word
             self.components_ = self.sampled_.word_counts.T + self.topic_word_prior_
-            self.n_iter_ = sampler.n_sweeps
+            self.n_iter_ = n_before + sampler.n_sweeps
         return self
 
     def transform(self, X: Any) -> np.ndarray:

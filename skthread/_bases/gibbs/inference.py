@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from skthread._bases.gibbs.priors import Documents, Priors
+from skthread._bases.gibbs.priors import Cells, Documents, Priors, RowPrior
 from skthread._runtime import Workers, kernel
-from skthread._runtime.lanes import WIDTH, load, maximum, padded, padded_zeros, splat, store, total
+from skthread._runtime.lanes import Span, layout, load_span, maximum, padded, padded_zeros, span_of, store, total, zeros
 from skthread._storage import check_table, stored
 
 _N_ROUNDS = 4  # each carries context one link further
-_CELLS_PER_PART = 30_000
+_CELLS_PER_PART = 60_000
+_GROUP = 6
 # Tokens that reinforce one another's expectations grow surer than the posterior is. Counting the
 # rest of the message at a third of its weight undoes most of that.
 _DAMPING = 0.35
@@ -33,26 +34,33 @@ class SampledTopics:
 
     def mixes(self, documents: Documents, workers: Workers) -> np.ndarray:
         """Each message's posterior mean mix, by collapsed variational updates of order zero."""
-        counts, n_topics = documents.counts, len(self.priors.topic)
-        mixes = np.empty((counts.shape[0], n_topics))
-        tables = self._tables
-        # Before anything is known of the context, its weight is spread over the topics.
-        spread = padded(self.priors.topic[None] + self.priors.context.sum() / n_topics)
+        mixes = np.empty((len(documents.lengths), len(self.priors.topic)))
 
         def infer(rows: tuple[int, int]) -> None:
-            start, stop = rows
-            prior, table = documents.prior(start, stop), spread
-            offsets = counts.indptr[start : stop + 1]
-            expected = padded_zeros(stop - start, n_topics)
-            shares = padded_zeros(np.diff(offsets).max(), n_topics)
-            for _ in range(_N_ROUNDS):
-                _expect(offsets, counts.indices, counts.data, *tables, table, shares, expected)
-                table = prior.table(expected, self.priors)
-            masses = (expected + table)[:, :n_topics].astype(np.float64)
-            np.divide(masses, masses.sum(axis=1, keepdims=True), out=mixes[start:stop])
+            masses = self.masses(documents.cells(*rows), documents.prior(*rows))
+            masses = masses[:, : mixes.shape[1]].astype(np.float64)
+            masses /= np.einsum("nk->n", masses)[:, None]
+            mixes[documents.places(*rows)] = masses
 
-        workers.map(infer, documents.split(counts.nnz // _CELLS_PER_PART + 1))
+        workers.map(infer, documents.split(_count_parts(documents)))
         return mixes
+
+    def masses(self, cells: Cells, prior: RowPrior, n_rounds: int = _N_ROUNDS) -> np.ndarray:
+        """The expected counts plus pseudo-counts of one shard's rows, padded."""
+        n_rows, priors = len(cells.offsets) - 1, self.priors
+        expected, table = (padded_zeros(n_rows, len(priors.topic)) for _ in range(2))
+        sizes = np.diff(cells.offsets)
+        by_size = np.argsort(np.minimum(sizes, 2**16 - 1).astype(np.uint16), kind="stable")
+        by_size = by_size[np.count_nonzero(sizes == 0) :]
+        most = np.sort(sizes)[-_GROUP:].sum()
+        shares = padded_zeros(most, len(priors.topic), is_cleared=False)
+        # Before anything is known of the context, its weight is spread over the topics.
+        table[:] = padded(priors.topic + priors.context.sum() / len(priors.topic))
+        for _ in range(n_rounds):
+            _expect(span_of(table), *cells, by_size, *self._tables, table, shares, expected)
+            table.fill(0)
+            prior.add(expected, priors, table)
+        return np.add(table, expected, out=table)
 
     @cached_property
     def _tables(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -65,11 +73,18 @@ class SampledTopics:
         check_table(self.priors.topic, "the topics' prior", self.word_counts.shape[1])
 
 
+def _count_parts(documents: Documents) -> int:
+    """An even number, if there is enough to share out."""
+    return max(2 * round(documents.lengths.sum() / (2 * _CELLS_PER_PART) + 0.3), 1)
+
+
 @kernel
 def _expect(
+    span: Span,
     offsets: np.ndarray,
     words: np.ndarray,
     counts: np.ndarray,
+    rows: np.ndarray,
     word_topics: np.ndarray,
     unit: np.ndarray,
     unseen: np.ndarray,
@@ -77,45 +92,60 @@ def _expect(
     shares: np.ndarray,
     expected: np.ndarray,
 ) -> None:
-    """Improve each row's `expected` topic counts. `shares` holds one row's words by topics."""
-    width = expected.shape[1]
-    prior_stride = width if len(prior) > 1 else 0
-    zero, damping = splat(0.0), splat(_DAMPING)
-    for row in range(len(expected)):
-        first, size = offsets[row], offsets[row + 1] - offsets[row]
-        here, prior_here = row * width, row * prior_stride
-        for cell in range(size):  # rebuild the shares, which are not kept between rounds
-            word, mass = words[first + cell] * width, zero
-            for k in range(0, width, WIDTH):
-                pull = damping * load(expected, here + k) + load(prior, prior_here + k)
-                share = pull * load(word_topics, word + k)
-                store(shares, cell * width + k, share)
-                mass = mass + share
-            scale = splat(np.float32(1) / total(mass))
-            for k in range(0, width, WIDTH):
-                store(shares, cell * width + k, scale * load(shares, cell * width + k))
-        for k in range(0, width, WIDTH):
-            mass = zero
+    """Improve the `expected` topic counts of `rows`, which come in order of size.
+
+    Each word waits for the one before it, so a group of rows takes turns, and the processor
+    overlaps them. `shares` holds the group's words by topics.
+    """
+    width, step = layout(span, expected)
+    for first in range(0, len(rows), _GROUP):
+        group, at, longest = rows[first : first + _GROUP], 0, 0
+        for row in group:  # rebuild the shares, which are not kept between rounds
+            here, start, size = row * width, offsets[row], offsets[row + 1] - offsets[row]
+            its_words, its_counts, longest = words[start:], counts[start:], max(longest, size)
             for cell in range(size):
-                mass = mass + splat(counts[first + cell]) * load(shares, cell * width + k)
-            store(expected, here + k, mass)
-        for _ in range(1 + min(size // 32, 3)):  # long messages settle more slowly
-            for cell in range(size):
-                word, mass = words[first + cell] * width, zero
-                count, one = splat(counts[first + cell]), splat(min(counts[first + cell], 1.0))
-                for k in range(0, width, WIDTH):
-                    old, everything = load(shares, cell * width + k), load(expected, here + k)
-                    # A token is left out of its message and of the topics. New rows are not in the
-                    # topics, but cannot be told apart, and lose next to nothing.
-                    in_row = maximum(everything - one * old, zero)
-                    in_word = load(word_topics, word + k) - one * old * load(unit, k)
-                    pull = damping * in_row + load(prior, prior_here + k)
-                    share = pull * maximum(in_word, load(unseen, k))
-                    store(shares, cell * width + k, share)
-                    store(expected, here + k, maximum(everything - count * old, zero))
+                word, mass = its_words[cell] * width, zeros(span)
+                for k in range(0, width, step):
+                    pull = _DAMPING * load_span(expected, here + k, span) + load_span(prior, here + k, span)
+                    share = pull * load_span(word_topics, word + k, span)
+                    store(shares, at + cell * width + k, share)
                     mass = mass + share
-                scale = splat(np.float32(1) / total(mass))
-                for k in range(0, width, WIDTH):
-                    share = scale * load(shares, cell * width + k)
-                    store(shares, cell * width + k, share)
-                    store(expected, here + k, load(expected, here + k) + count * share)
+                _rescale(span, shares, at + cell * width, np.float32(1) / total(mass))
+            for k in range(0, width, step):
+                mass = zeros(span)
+                for cell in range(size):
+                    mass = mass + its_counts[cell] * load_span(shares, at + cell * width + k, span)
+                store(expected, here + k, mass)
+            at += size * width
+        for repeat in range(1 + min(longest // 32, 3)):  # long messages settle more slowly
+            for cell in range(longest):
+                at = cell * width
+                for row in group:
+                    here, start, size = row * width, offsets[row], offsets[row + 1] - offsets[row]
+                    if cell < size and repeat <= size // 32:
+                        word, count = words[np.uint64(start + cell)] * width, counts[np.uint64(start + cell)]
+                        mass = zeros(span)
+                        for k in range(0, width, step):
+                            old, everything = load_span(shares, at + k, span), load_span(expected, here + k, span)
+                            # A token is left out of its message and of the topics. New rows are not
+                            # in the topics, but cannot be told apart, and lose next to nothing.
+                            own = min(count, 1.0) * old
+                            in_word = load_span(word_topics, word + k, span) - own * load_span(unit, k, span)
+                            pull = _DAMPING * maximum(everything - own, 0) + load_span(prior, here + k, span)
+                            share = pull * maximum(in_word, load_span(unseen, k, span))
+                            store(shares, at + k, share)
+                            store(expected, here + k, maximum(everything - count * old, 0))
+                            mass = mass + share
+                        scale = np.float32(1) / total(mass)
+                        for k in range(0, width, step):
+                            share = scale * load_span(shares, at + k, span)
+                            store(shares, at + k, share)
+                            store(expected, here + k, load_span(expected, here + k, span) + count * share)
+                    at += size * width
+
+
+@kernel
+def _rescale(span: Span, table: np.ndarray, at: int, factor: float) -> None:
+    width, step = layout(span, table)
+    for k in range(0, width, step):
+        store(table, at + k, factor * load_span(table, at + k, span))

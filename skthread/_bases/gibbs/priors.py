@@ -1,13 +1,15 @@
 """The Dirichlet priors of the sampler, and Minka's fixed point for learning them."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import digamma
 
-from skthread._runtime import split_evenly
-from skthread._runtime.lanes import padded
+from skthread._bases.completion import row_lengths
+from skthread._runtime import kernel, split_evenly
+from skthread._runtime.lanes import Span, layout, load_span, padded, padded_zeros, span_of, store
 from skthread._storage import stored
 
 _SAMPLE_SIZE = 1500  # rows of one shard, or words, that an update looks at
@@ -29,50 +31,75 @@ class Priors:
 class RowPrior:
     """The prior of each message in one shard. Here, the same for all of them."""
 
-    def table(self, row_counts: np.ndarray, priors: Priors) -> np.ndarray:
-        """Padded pseudo-counts: one row for each message, or one for all."""
-        return padded(priors.topic[None])
+    def add(self, row_counts: np.ndarray, priors: Priors, out: np.ndarray) -> None:
+        """Add the pseudo-counts that go with the padded `row_counts` to `out`, which may be those."""
+        _add_to_rows(span_of(out), padded(priors.topic), out)
 
     def context_evidence(
-        self, rows: slice, slopes: np.ndarray, row_slopes: np.ndarray
+        self, row_counts: np.ndarray, rows: slice, slopes: np.ndarray, row_slopes: np.ndarray
     ) -> np.ndarray:
-        """Two rows, for and against each context weight, as of the last `table`."""
+        """Two rows, for and against each context weight."""
         return np.zeros((2, 0))
+
+
+class Cells(NamedTuple):
+    """Some rows of a CSR matrix. Their `offsets` need not start at 0."""
+
+    offsets: np.ndarray
+    words: np.ndarray
+    counts: np.ndarray
 
 
 class Documents:
     """Counts that can be cut into shards, with the kind of prior that they take."""
 
     def __init__(self, counts: sp.csr_array) -> None:
-        self.counts = counts
+        self.counts, self.n_words = counts, counts.shape[1]
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """The tokens in each row."""
+        return row_lengths(self.counts)
 
     def split(self, n_parts: int) -> list[tuple[int, int]]:
         """Ranges of rows whose priors do not depend on one another."""
         return split_evenly(self.counts.indptr, n_parts)
 
+    def cells(self, start: int, stop: int) -> Cells:
+        """The counts of one of those ranges."""
+        return Cells(self.counts.indptr[start : stop + 1], self.counts.indices, self.counts.data)
+
+    def places(self, start: int, stop: int) -> slice | np.ndarray:
+        """Where its rows were given."""
+        return slice(start, stop)
+
     def prior(self, start: int, stop: int) -> RowPrior:
-        """The prior of one of those ranges."""
+        """Its prior."""
         return RowPrior()
 
 
 def row_evidence(row_counts: np.ndarray, prior: RowPrior, priors: Priors) -> np.ndarray:
     """Two rows, for and against each topic weight and then each context weight."""
-    rows, n_topics = _sample(len(row_counts)), len(priors.topic)
-    table = np.broadcast_to(prior.table(row_counts, priors), row_counts.shape)[rows]
-    slopes = _slopes(row_counts[rows], table)
-    row_slopes = _slopes(row_counts[rows].sum(axis=1), table.sum(axis=1))
-    topic = [slopes.sum(axis=0)[:n_topics], np.full(n_topics, row_slopes.sum())]
-    return rows.step * np.hstack([topic, prior.context_evidence(rows, slopes, row_slopes)])
+    rows = slice(0, None, len(row_counts) // _SAMPLE_SIZE + 1)
+    table = padded_zeros(*row_counts.shape)
+    prior.add(row_counts, priors, table)
+    counts, table = np.ascontiguousarray(row_counts[rows]), np.ascontiguousarray(table[rows])
+    slopes = _slopes(counts, table)
+    row_slopes = _slopes(np.einsum("nk->n", counts), np.einsum("nk->n", table))
+    n_topics = len(priors.topic)
+    topic = [np.einsum("nk->k", slopes)[:n_topics], np.full(n_topics, row_slopes.sum())]
+    context = prior.context_evidence(row_counts, rows, slopes, row_slopes)
+    return rows.step * np.hstack([topic, context])
 
 
 def word_evidence(word_counts: np.ndarray, word_prior: float) -> np.ndarray:
     """Two numbers, for and against the word prior."""
-    cells = word_counts[word_counts > 0]
-    sample = cells[_sample(len(cells), 4 * _SAMPLE_SIZE)]
-    n_words = len(word_counts)
-    support = _slopes(sample, word_prior).sum() * len(cells) / max(len(sample), 1)
-    totals = np.einsum("wk->k", word_counts)
-    return np.array([support, n_words * _slopes(totals, n_words * word_prior).sum()])
+    n_words, totals = len(word_counts), np.einsum("wk->k", word_counts)
+    stride = n_words // _SAMPLE_SIZE + 1
+    sample = np.ascontiguousarray(word_counts[::stride])
+    support = _slopes(sample, np.full_like(sample, word_prior)).sum() * n_words / len(sample)
+    against = _slopes(totals, np.full_like(totals, n_words * word_prior)).sum()
+    return np.array([support, n_words * against], np.float64)
 
 
 def step(weights: np.ndarray | float, evidence: np.ndarray) -> np.ndarray:
@@ -81,14 +108,29 @@ def step(weights: np.ndarray | float, evidence: np.ndarray) -> np.ndarray:
     return np.clip(weights * np.clip(ratio, 0.5, 2.0) ** _OVER_RELAXATION, _LOWEST, _HIGHEST)
 
 
-def _sample(n_items: int, size: int = _SAMPLE_SIZE) -> slice:
-    return slice(0, n_items, n_items // size + 1)
-
-
-def _slopes(counts: np.ndarray, prior: np.ndarray | float) -> np.ndarray:
+def _slopes(counts: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """How fast the log marginal likelihood of each count rises with its pseudo-count."""
     slopes = np.zeros(counts.shape, np.float32)
-    present = np.flatnonzero(counts > 1e-3)
-    at = np.broadcast_to(prior, counts.shape).ravel()[present].astype(np.float64)
-    slopes.ravel()[present] = digamma(at + counts.ravel()[present]) - digamma(at)
+    _digamma_differences(counts.ravel(), prior.ravel(), slopes.ravel())
     return slopes
+
+
+@kernel
+def _digamma_differences(counts: np.ndarray, priors: np.ndarray, out: np.ndarray) -> None:
+    """`digamma(prior + count) - digamma(prior)`, by three steps of recurrence and then a series."""
+    for at in range(len(counts)):
+        if counts[at] > 1e-3:
+            low, high, slope = np.float64(priors[at]), np.float64(priors[at]) + counts[at], 0.0
+            for _ in range(3):
+                slope += counts[at] / (low * high)
+                low, high = low + 1, high + 1
+            series = (1 / low - 1 / high) * (0.5 + (1 / low + 1 / high) / 12)
+            out[at] = slope + np.log(high / low) + series
+
+
+@kernel
+def _add_to_rows(span: Span, row: np.ndarray, table: np.ndarray) -> None:
+    width, step = layout(span, table)
+    for at in range(0, table.size, width):
+        for k in range(0, width, step):
+            store(table, at + k, load_span(table, at + k, span) + load_span(row, k, span))

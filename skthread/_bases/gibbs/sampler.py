@@ -4,77 +4,69 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from skthread._bases.gibbs.inference import SampledTopics
-from skthread._bases.gibbs.priors import Documents, Priors, row_evidence, step, word_evidence
-from skthread._bases.gibbs.sweep import BATCH, invert_topic_totals, sweep, sweep_tables, tally
+from skthread._bases.gibbs.priors import Cells, Documents, Priors, row_evidence, step, word_evidence
+from skthread._bases.gibbs.sweep import BATCH, Sweeper, Tokens, expand, tally
 from skthread._bases.reading import TopicFit
 from skthread._runtime import Workers
-from skthread._runtime.lanes import WIDTH, padded, padded_zeros, vectors_in
+from skthread._runtime.lanes import padded, padded_zeros
 
-MAX_TOPICS = 4096
 SWEEPS_PER_ROUND = 4  # between rounds the shards exchange counts and rebuild their priors
 _ROUNDS_PER_UPDATE = 3
 _ROUNDS_PER_CHECK = 10
 _HEAT = (3.0, 11.0)  # pseudo-counts of one word over all topics, as annealing begins
-_SHUFFLED_RUN = 4096  # tokens: short enough that their rows stay in the cache
+_SHUFFLED_RUN = 16384  # tokens: short enough that their rows stay in the cache
 _MIN_TOKENS_TO_SHARD = 20_000
 _TOKENS_PER_SHARD = 250_000
 _MAX_SHARDS = 64
+_ROUNDS_TO_START = 2  # of inference, where a chain starts from topics alone
 
 
 class _Shard:
-    """The tokens of a range of rows, with its own copy of the word counts."""
+    """The tokens of a range of rows, and their counts by word.
+
+    Their counts by row would take most of a fit's memory, so those are tallied when needed.
+    """
 
     def __init__(
         self, documents: Documents, rows: tuple[int, int], n_topics: int, rng: np.random.Generator
     ) -> None:
-        self.rows, self._rng = slice(*rows), rng
-        self.prior = documents.prior(*rows)
-        counts = documents.counts[self.rows]
-        self._tokens = _expand(counts, n_topics, rng)
-        self.row_counts = padded_zeros(counts.shape[0], n_topics)
-        self.word_counts = padded_zeros(counts.shape[1], n_topics)
-        width = self.row_counts.shape[1]
-        self._scale = padded_zeros(n_topics)
-        # Among few tokens, those of one batch would too often share a row or a word.
-        batch = int(np.clip(len(self._tokens[0]) // 64, 1, BATCH))
-        scratch = padded_zeros(BATCH * (width + WIDTH))
-        self._fixed = (self._scale, *sweep_tables(n_topics, width), scratch, batch)
+        self.rows, self.prior = rows, documents.prior(*rows)
+        self._tokens = _expand(documents.cells(*rows), n_topics, rng)
+        self._sweeper = Sweeper(self._tokens, n_topics, rng)
+        self.word_counts = padded_zeros(documents.n_words, n_topics)
 
     def start(self, mixes: np.ndarray | None, topics: np.ndarray | None) -> None:
-        """Count the tokens, after drawing their topics from `mixes` and padded `topics`, if any."""
-        rows, words, weights, assigned = self._tokens
+        """Count the tokens, after drawing their topics from padded `mixes` and `topics`, if any."""
         if mixes is not None and topics is not None:
-            self._scale[:] = 1
-            weightless = (rows, words, np.zeros_like(weights), assigned)  # so no count moves
-            self._sweep(weightless, padded(mixes[self.rows]), topics.copy(), 0.0)
-        tally(rows, assigned, weights, self.row_counts)
-        tally(words, assigned, weights, self.word_counts)
+            self._sweeper.draw_from(mixes, topics)
+        self._tally(self._tokens.words, self.word_counts)
 
     def advance(self, word_counts: np.ndarray, priors: Priors) -> None:
-        """One round from the shared `word_counts`, leaving in ours the change that it made."""
-        np.copyto(self.word_counts, word_counts)
-        table = self.prior.table(self.row_counts, priors)
-        for _ in range(SWEEPS_PER_ROUND):
-            invert_topic_totals(self.word_counts, priors.word, self._scale)
-            self._sweep(self._tokens, table, self.word_counts, priors.word)
-        self.word_counts -= word_counts
+        """One round from the shared `word_counts`."""
+        by_word = np.add(word_counts, np.float32(priors.word), out=self.word_counts)
+        self._sweeper.sweep(self.masses(priors), by_word, SWEEPS_PER_ROUND)
+        self._tally(self._tokens.words, self.word_counts)
+
+    def row_counts(self) -> np.ndarray:
+        """Padded counts by row and topic."""
+        shape = self.rows[1] - self.rows[0], self.word_counts.shape[1]
+        return self._tally(self._tokens.rows, padded_zeros(*shape, is_cleared=False))
 
     def masses(self, priors: Priors) -> np.ndarray:
-        """Counts plus pseudo-counts, by row and topic."""
-        masses = self.row_counts + self.prior.table(self.row_counts, priors)
-        return masses[:, : len(priors.topic)]
+        """Those plus their pseudo-counts."""
+        masses = self.row_counts()
+        self.prior.add(masses, priors, masses)
+        return masses
 
-    def _sweep(self, tokens: tuple, table: np.ndarray, words: np.ndarray, prior: float) -> None:
-        seed = int(self._rng.integers(2**63))
-        vectors = vectors_in(words)
-        sweep(vectors, tokens, self.row_counts, table, words, prior, *self._fixed, seed)
+    def _tally(self, lines: np.ndarray, out: np.ndarray) -> np.ndarray:
+        tally(lines, self._tokens.topics, self._tokens.weights, out)
+        return out
 
 
 class Sampler:
-    """One Markov chain. It starts from the given mixes and topics, or else at random.
+    """One Markov chain. It starts from the given topics, with or without mixes, or at random.
 
     `learned` names the fields of `priors` that `burn_in` updates. `anchor` holds counts by word
     and topic that no token owns: they steer every draw, and are part of the result.
@@ -86,7 +78,7 @@ class Sampler:
         priors: Priors,
         *,
         learned: tuple[str, ...] = (),
-        start: TopicFit | None = None,
+        start: TopicFit | SampledTopics | None = None,
         anchor: np.ndarray | float = 0.0,
         rng: np.random.Generator,
         workers: Workers,
@@ -94,17 +86,23 @@ class Sampler:
     ) -> None:
         self.priors, self.n_sweeps = priors, 0
         self._learned, self._workers, self._on_sweeps = learned, workers, on_sweeps
-        mixes, topics = (None, None) if start is None else (start.mixes, padded(start.topics.T))
+        topics = None if start is None else padded(start.topics.T)
 
         def build(part: tuple[tuple[int, int], np.random.Generator]) -> _Shard:
-            shard = _Shard(documents, part[0], len(priors.topic), part[1])
+            rows, mixes = part[0], None
+            shard = _Shard(documents, rows, len(priors.topic), part[1])
+            if isinstance(start, SampledTopics):
+                mixes = start.masses(documents.cells(*rows), shard.prior, _ROUNDS_TO_START)
+            elif start is not None:
+                mixes = padded(start.mixes[slice(*rows)])
             shard.start(mixes, topics)
             return shard
 
-        ranges = documents.split(_count_shards(documents.counts))
+        ranges = documents.split(_count_shards(documents))
         self._shards = workers.map(build, list(zip(ranges, rng.spawn(len(ranges)), strict=True)))
-        self._word_counts = padded_zeros(documents.counts.shape[1], len(priors.topic))
-        self._word_counts[:, : len(priors.topic)] = anchor
+        self._word_counts = padded_zeros(documents.n_words, len(priors.topic))
+        self._anchor = np.zeros_like(self._word_counts)
+        self._anchor[:, : len(priors.topic)] = anchor
         self._merge()
 
     def anneal(self, n_sweeps: int) -> None:
@@ -134,17 +132,14 @@ class Sampler:
                 if np.abs(mean - previous).sum() / 2 <= tol * mean.sum():
                     break
                 previous = mean
-        return self._fitted(total / count)
+        mean = total[:, : len(self.priors.topic)] / count
+        return SampledTopics(mean, self.priors)
 
-    def state(self) -> TopicFit:
-        """The mixes and topics of the current draw, from which another chain can start."""
-        masses = np.vstack(self._workers.map(lambda shard: shard.masses(self.priors), self._shards))
-        masses /= masses.sum(axis=1, keepdims=True)
-        return TopicFit(masses, self._fitted(self._word_counts).topics)
-
-    def _fitted(self, word_counts: np.ndarray) -> SampledTopics:
-        counts = np.maximum(word_counts[:, : len(self.priors.topic)], 0)  # fractions leave dust
-        return SampledTopics(counts.astype(np.float64), self.priors)
+    def add_up(self, function: Callable[[tuple[int, int], np.ndarray], np.ndarray]) -> np.ndarray:
+        """The sum over the shards of `function` of their rows and those rows' padded masses."""
+        return self._workers.add_up(
+            lambda shard: function(shard.rows, shard.masses(self.priors)), self._shards
+        )
 
     def _advance(self, priors: Priors) -> None:
         shared = self._word_counts
@@ -154,16 +149,17 @@ class Sampler:
         self._on_sweeps(SWEEPS_PER_ROUND)
 
     def _merge(self) -> None:
-        for shard in self._shards:
+        np.add(self._anchor, self._shards[0].word_counts, out=self._word_counts)
+        for shard in self._shards[1:]:
             self._word_counts += shard.word_counts
 
     def _learn(self) -> None:
         priors = self.priors
         if "topic" in self._learned:
-            evidence = self._workers.map(
-                lambda shard: row_evidence(shard.row_counts, shard.prior, priors), self._shards
+            evidence = self._workers.add_up(
+                lambda shard: row_evidence(shard.row_counts(), shard.prior, priors), self._shards
             )
-            weights = step(np.append(priors.topic, priors.context), np.sum(evidence, axis=0))
+            weights = step(np.append(priors.topic, priors.context), evidence)
             topic, context = np.split(weights, [len(priors.topic)])
             n_subjects = len(topic) - priors.n_background
             topic[n_subjects:] = priors.topic[n_subjects:]
@@ -173,27 +169,22 @@ class Sampler:
             self.priors = replace(self.priors, word=float(word))
 
 
-def _count_shards(counts: sp.csr_array) -> int:
+def _count_shards(documents: Documents) -> int:
     """A power of two, with each shard large beside its copy of the word counts."""
-    n_tokens = counts.data.sum()
+    n_tokens = documents.lengths.sum()
     if n_tokens < _MIN_TOKENS_TO_SHARD:
         return 1
-    affordable = n_tokens / max(_TOKENS_PER_SHARD, 16 * counts.shape[1])
+    affordable = n_tokens / max(_TOKENS_PER_SHARD, 16 * documents.n_words)
     return 2 ** int(np.log2(np.clip(affordable, 2, _MAX_SHARDS)))
 
 
-def _expand(counts: sp.csr_array, n_topics: int, rng: np.random.Generator) -> tuple:
-    """The row, word, weight and a random topic of each token, in the order of a sweep.
-
-    A count of 2.4 becomes three tokens that weigh 0.8 each.
-    """
-    repeats = np.ceil(counts.data).astype(np.int64)
-    cells = np.repeat(np.arange(counts.nnz), repeats)
-    n_runs = len(cells) // _SHUFFLED_RUN
-    runs = cells[: n_runs * _SHUFFLED_RUN].reshape(n_runs, _SHUFFLED_RUN)
-    runs[:] = runs[:, rng.permutation(_SHUFFLED_RUN)]
-    rng.shuffle(cells[n_runs * _SHUFFLED_RUN :])
-    rows = np.repeat(np.arange(counts.shape[0], dtype=np.uint32), np.diff(counts.indptr))
-    weights = (counts.data / repeats).astype(np.float32)
-    topics = rng.integers(n_topics, size=len(cells), dtype=np.uint16)
-    return rows[cells], counts.indices.astype(np.uint32)[cells], weights[cells], topics
+def _expand(cells: Cells, n_topics: int, rng: np.random.Generator) -> Tokens:
+    """Each with a random topic, and shuffled within short runs."""
+    counts = cells.counts[cells.offsets[0] : cells.offsets[-1]]
+    whole = np.ceil(counts)
+    n_tokens = int(whole.sum())
+    weights = np.ones(BATCH if np.array_equal(whole, counts) else n_tokens, np.float32)
+    rows, words = np.empty((2, n_tokens), np.uint32)
+    places = rng.permutation(_SHUFFLED_RUN), rng.permutation(n_tokens % _SHUFFLED_RUN)
+    expand(*cells, *places, rows, words, weights)
+    return Tokens(rows, words, weights, rng.integers(n_topics, size=n_tokens, dtype=np.uint16))

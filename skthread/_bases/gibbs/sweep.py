@@ -1,110 +1,173 @@
-"""The per-token loops of collapsed Gibbs sampling."""
+"""The per-token loops of collapsed Gibbs sampling.
+
+A topic is drawn by a race: each topic's weight is divided by an exponential variable, and the
+largest wins. That takes one pass over the topics, with no running sum.
+"""
+
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from skthread._runtime import kernel
 from skthread._runtime.lanes import (
     WIDTH,
-    count_below,
-    last,
-    load,
+    Span,
+    enter,
+    finalists,
+    layout,
+    load_span,
+    padded_zeros,
     prefetch,
-    running_sum,
-    splat,
+    span_of,
     store,
+    winners,
+    zeros,
 )
 from skthread._runtime.random import next_state
 
-BATCH = 16
+MAX_TOPICS = 4096  # which is what a race's tags can hold
+BATCH = 64
+_N_VARIATES = 2**16
+_AHEAD = 2  # tokens
 
 
-def sweep_tables(n_topics: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The `one_hot` and `topic_at` arguments of `sweep`."""
-    one_hot = np.zeros(2 * width, np.float32)  # read from `width - k` on, it is 1 at topic k
-    one_hot[width] = 1
-    # The cumulative distribution runs down each lane in turn. Only rounding lands on padding.
-    lane, vector = np.divmod(np.arange(width + 1), width // WIDTH)
-    return one_hot, np.minimum(vector * WIDTH + lane, n_topics - 1).astype(np.uint16)
+class Tokens(NamedTuple):
+    """In the order of a sweep. Where all the `weights` are 1, a batch of them serves."""
+
+    rows: np.ndarray
+    words: np.ndarray
+    weights: np.ndarray
+    topics: np.ndarray
+
+
+class Sweeper:
+    """Draws the topics of `tokens`, from tables of counts plus pseudo-counts."""
+
+    def __init__(self, tokens: Tokens, n_topics: int, rng: np.random.Generator) -> None:
+        self._tokens, self._rng, self._scale = tokens, rng, padded_zeros(n_topics)
+        tags = np.minimum(np.arange(len(self._scale), dtype=np.int32), n_topics - 1)
+        # Among few tokens, those of one batch would too often share a row or a word.
+        batch = int(np.clip(len(tokens.rows) // 128, 1, BATCH))
+        scratch = padded_zeros(BATCH * WIDTH), np.zeros(BATCH, np.int32)
+        self._fixed = self._scale, tags, _variates(), *scratch, batch
+
+    def sweep(self, by_row: np.ndarray, by_word: np.ndarray, n_sweeps: int) -> None:
+        """The tables hold the tokens, and follow them."""
+        seed = int(self._rng.integers(2**63))
+        _sweep(span_of(by_row), *self._tokens, by_row, by_word, *self._fixed, n_sweeps, seed)
+
+    def draw_from(self, mixes: np.ndarray, topics: np.ndarray) -> None:
+        """Draw each token afresh, from padded mixes and word probabilities."""
+        rows, words, _, assigned = self._tokens
+        weightless, seed = np.zeros(BATCH, np.float32), int(self._rng.integers(2**63))
+        tables = mixes, topics.copy()  # a weightless token still writes
+        _sweep(span_of(mixes), rows, words, weightless, assigned, *tables, *self._fixed, 1, seed)
+
+
+@cache
+def _variates() -> np.ndarray:
+    """The reciprocals of an exponential's quantiles, shuffled. A race reads a run of them."""
+    shares = (np.random.default_rng(0).permutation(_N_VARIATES) + 0.5) / _N_VARIATES
+    return np.resize(-1 / np.log(shares), _N_VARIATES + MAX_TOPICS).astype(np.float32)
 
 
 @kernel
-def sweep(
-    vectors: tuple[int, ...],
-    tokens: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
-    row_counts: np.ndarray,
-    row_prior: np.ndarray,
-    word_counts: np.ndarray,
-    word_prior: float,
-    topic_scale: np.ndarray,
-    one_hot: np.ndarray,
-    topic_at: np.ndarray,
-    scratch: np.ndarray,
+def _sweep(
+    span: Span,
+    all_rows: np.ndarray,
+    all_words: np.ndarray,
+    all_weights: np.ndarray,
+    all_topics: np.ndarray,
+    by_row: np.ndarray,
+    by_word: np.ndarray,
+    scale: np.ndarray,
+    tags: np.ndarray,
+    variates: np.ndarray,
+    races: np.ndarray,
+    drawn: np.ndarray,
     batch: int,
+    n_sweeps: int,
     seed: int,
 ) -> None:
-    """Draw each token's topic once.
+    """One draw is a long chain of dependent instructions.
 
-    One draw is a long chain of dependent instructions. So `batch` tokens, nearly always of
-    different rows and words, go through each stage together, and the processor overlaps them.
-    `row_prior` has one row for each message, or one for all.
+    So `batch` tokens, nearly always of different rows and words, go through each stage together,
+    and the processor overlaps them. Unsigned indices skip numba's wrap-around test.
     """
-    rows, words, weights, topics = tokens
-    width = len(vectors) * WIDTH
-    prior_stride = width if len(row_prior) > 1 else 0
-    smoothing = splat(word_prior)
-    targets = BATCH * width  # where the second stage writes in `scratch`
-    state = np.uint64(seed)
-    for first in range(0, len(rows), batch):
-        size = min(batch, len(rows) - first)
-        for slot in range(size):
-            token = np.uint64(first + slot)  # unsigned indices skip numba's wrap-around test
-            row, word, prior = rows[token] * width, words[token] * width, rows[token] * prior_stride
-            weight, hot = splat(weights[token]), width - topics[token]
-            mass = splat(0.0)
-            for k in range(0, width, WIDTH):
-                own = weight * load(one_hot, hot + k)
-                in_row = load(row_counts, row + k) - own + load(row_prior, prior + k)
-                in_word = load(word_counts, word + k) - own + smoothing
-                mass = mass + in_row * load(topic_scale, k) * in_word
-                store(scratch, slot * width + k, mass)
-        for slot in range(size):
-            upcoming = words[np.uint64(min(first + batch + slot, len(words) - 1))] * width
-            for k in range(0, width, 2 * WIDTH):
-                prefetch(word_counts, upcoming + k)
+    width, step = layout(span, by_row)
+    in_rows, in_words, state = by_row.ravel(), by_word.ravel(), np.uint64(seed)
+    for _ in range(n_sweeps):
+        for k in range(width):
+            scale[k] = 0
+        for at in range(0, by_word.size, width):
+            for k in range(0, width, step):
+                store(scale, k, load_span(scale, k, span) + load_span(by_word, at + k, span))
+        for k in range(width):
+            scale[k] = 1 / (scale[k] + 1e-30)
+        for first in range(0, len(all_rows), batch):
+            rows, words, topics = all_rows[first:], all_words[first:], all_topics[first:]
+            weights = all_weights[first if len(all_weights) == len(all_rows) else 0 :]
+            size = min(batch, len(rows))
+            for i in range(size):
+                row, word, topic, weight = rows[i], words[i], topics[i], weights[i]
+                in_rows[np.uint64(row * width + topic)] -= weight
+                in_words[np.uint64(word * width + topic)] -= weight
             state = next_state(state)
-            uniform = np.float32(np.int32(state >> np.uint64(40)) | 1) * np.float32(2.0**-24)
-            by_lane = load(scratch, (slot + 1) * width - WIDTH)
-            running = running_sum(by_lane)
-            target = splat(last(running) * uniform) - (running - by_lane)
-            store(scratch, targets + slot * WIDTH, target)
-        for slot in range(size):
-            target, position = load(scratch, targets + slot * WIDTH), 0
-            for k in range(0, width, WIDTH):
-                position += count_below(load(scratch, slot * width + k), target)
-            token = np.uint64(first + slot)
-            old, new, moved = topics[token], topic_at[np.uint64(position)], weights[token]
-            row, word = rows[token], words[token]
-            topics[token] = new
-            row_counts[np.uint64(row), old] -= moved
-            row_counts[np.uint64(row), new] += moved
-            word_counts[np.uint64(word), old] -= moved
-            word_counts[np.uint64(word), new] += moved
-
-
-@kernel
-def invert_topic_totals(word_counts: np.ndarray, word_prior: float, out: np.ndarray) -> None:
-    """`out[k] = 1 / sum(word_counts[:, k] + word_prior)`, for the topics that `out` covers."""
-    n_words, width = word_counts.shape
-    out[:] = n_words * word_prior
-    for word in range(n_words):
-        for k in range(0, width, WIDTH):
-            store(out, k, load(out, k) + load(word_counts, word * width + k))
-    for k in range(width):
-        out[k] = 1 / out[k]
+            at = np.int64(state >> np.uint64(48))
+            for i in range(size):
+                row, word, leaders = rows[i] * width, words[i] * width, zeros(span)
+                for k in range(0, width, step):
+                    if len(span) == 2:  # wide rows miss the cache
+                        prefetch(by_word, words[min(i + _AHEAD, len(words) - 1)] * width + k)
+                    odds = load_span(by_row, row + k, span) * load_span(by_word, word + k, span)
+                    luck = load_span(scale, k, span) * load_span(variates, at + k, span)
+                    leaders = enter(leaders, odds * luck, load_span(tags, k, span))
+                store(races, i * WIDTH, finalists(leaders))
+                at = (at + width) & (_N_VARIATES - 1)
+            for i in range(0, size, 16):
+                store(drawn, i, winners(races, i * WIDTH))
+            for i in range(size):
+                row, word, topic, weight = rows[i], words[i], np.uint32(drawn[i]), weights[i]
+                topics[i] = topic
+                in_rows[np.uint64(row * width + topic)] += weight
+                in_words[np.uint64(word * width + topic)] += weight
 
 
 @kernel
 def tally(lines: np.ndarray, topics: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    """Add each token's weight to `out[line, topic]`."""
+    """Set `out[line, topic]` to the weight of the tokens that are there."""
+    cells, width, stride = out.ravel(), out.shape[1], len(weights) == len(lines)
+    for at in range(len(cells)):
+        cells[at] = 0
     for token in range(len(lines)):
-        out[lines[token], topics[token]] += weights[token]
+        cells[np.uint64(lines[token] * width + topics[token])] += weights[np.uint64(token * stride)]
+
+
+@kernel
+def expand(
+    offsets: np.ndarray,
+    columns: np.ndarray,
+    counts: np.ndarray,
+    places: np.ndarray,
+    last_places: np.ndarray,
+    rows: np.ndarray,
+    words: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    """Write out the tokens of some CSR rows: each run to `places`, and the rest to `last_places`.
+
+    A count of 2.4 becomes three tokens that weigh 0.8 each.
+    """
+    first, token, n_in_runs = 0, 0, len(rows) - len(last_places)
+    for row in range(len(offsets) - 1):
+        for cell in range(offsets[row], offsets[row + 1]):
+            repeats = int(np.ceil(counts[cell]))
+            for _ in range(repeats):
+                at = first + (places[token] if first < n_in_runs else last_places[token])
+                rows[at], words[at] = row, columns[cell]
+                if len(weights) == len(rows):
+                    weights[at] = counts[cell] / repeats
+                token += 1
+                if token == len(places):
+                    first, token = first + token, 0
