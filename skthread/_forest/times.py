@@ -23,8 +23,7 @@ def holds_times(column: nw.Series[Any]) -> bool:
 
 
 def read_times(column: Any, name: str, n_rows: int) -> np.ndarray:
-    """Seconds since 1970, import re
-    from datetimes, ISO text or such seconds. No zone means UTC."""
+    """Seconds since 1970, from datetimes, ISO text or such seconds. No zone means UTC."""
     seconds = read_seconds(column, name)
     if len(seconds) != n_rows:
         raise ValueError(f"{name} has {len(seconds):,} rows, but X has {n_rows:,}.")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from skthread._text.pieces import number_pieces
+from skthread._text.pieces import split_and_number
 
 _MOST_ROUNDS = 10
 _PIECE_AND_SPACE = re.compile(r"(\S++)(\s*+)")
@@ -55,7 +55,7 @@ def _count(texts: list[str], vectorizer: Any) -> sp.csr_array:
 
 def _cut(texts: list[str], excess: sp.csr_array, vectorizer: Any, names: list[str]) -> list[str]:
     """`texts` less their `excess`. Counting each piece alone finds words that were stemmed."""
-    pieces = number_pieces(map(str.split, texts))
+    pieces = split_and_number(texts)
     in_pieces = _count([*pieces.distinct, ""], vectorizer)
     columns, starts = in_pieces.indices.tolist(), in_pieces.indptr.tolist()
     result = []

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from scipy.special import gammainc
 
 from skthread._storage import stored
-from skthread._text.pieces import HAN, UNSPACED
+from skthread._text.pieces import HAN, UNSPACED, split_and_number
 
 _N_SAMPLED_CHARACTERS = 3_000_000
 _LEAST_MESSAGES = 5
@@ -86,9 +86,9 @@ def display_terms(
         if len(terms) == n:
             break
         if column not in shown:
-            chain = _chain(column, phrases, usable, shown)
-            shown.update(chain)
-            terms.append(_spell([str(vocabulary[i]) for i in chain]))
+            phrase = _chain(column, phrases, usable, shown)
+            shown.update(phrase)
+            terms.append(_spell([str(vocabulary[i]) for i in phrase]))
     return terms
 
 
@@ -131,11 +131,13 @@ def _read_sample(texts: Sequence[str], vocabulary: Sequence[str]) -> tuple[np.nd
     share = _N_SAMPLED_CHARACTERS / max(sum(map(len, texts)), 1)
     rows = np.flatnonzero(np.random.default_rng(0).random(len(texts)) < share)
     column_of = {word: column for column, word in enumerate(vocabulary)}
-    columns: list[int] = []
-    lengths = []
-    for row in rows.tolist():
-        # The full stop keeps a pair from spanning two messages.
-        tokens = _TOKEN.findall(f"{texts[row].lower()}.")
-        columns += map(column_of.get, map("".join, tokens), repeat(-1))
-        lengths.append(len(tokens))
-    return np.array(columns, np.int64), np.repeat(rows, np.array(lengths, np.intp))
+    # The full stop keeps a pair from spanning two messages, and a line break parts words too.
+    sample = [texts[row].lower().replace("\n", " . ") + " ." for row in rows.tolist()]
+    distinct, codes, offsets = split_and_number(sample)
+    tokens = list(map(_TOKEN.findall, distinct))
+    sizes = np.fromiter(map(len, tokens), np.int64, len(tokens))
+    words = map("".join, (token for piece in tokens for token in piece))
+    columns = np.fromiter(map(column_of.get, words, repeat(-1)), np.int64)
+    ends = np.append(0, np.cumsum(sizes[codes]))
+    shifts = np.repeat(np.cumsum(sizes)[codes] - ends[1:], sizes[codes])
+    return columns[shifts + np.arange(ends[-1])], np.repeat(rows, np.diff(ends[offsets]))

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skthread._runtime import kernel, split_evenly
-from skthread._text.pieces import HAN, UNSPACED, as_code_points, in_ranges
+from skthread._runtime import kernel
+from skthread._text.pieces import HAN, UNSPACED, as_code_points, in_blocks, in_ranges
 
 # The size of a word. A Chinese character is half of one, and a kana or a Thai letter a quarter.
 WORD = 4
@@ -21,7 +21,6 @@ WORD = 4
 OPENS_LINE, OPENS_SENTENCE, VARIABLE = 1, 2, 4
 
 _SPACE, _BREAK, _MARK, _STOP, _AT, _SLASH, _DIGIT, _LETTER, _HAN, _UNSPACED = range(10)
-_CHARACTERS_IN_A_CALL = 4_000_000
 _N_CLASSIFIED = 0x1F000  # emoji and Chinese characters lie beyond
 
 
@@ -37,13 +36,11 @@ class Units(NamedTuple):
 
 def read_units(texts: Sequence[str]) -> Units:
     """The units of `texts`."""
-    ends = np.cumsum(np.r_[0, np.fromiter(map(len, texts), np.int64, len(texts))])
     blocks = []
-    for first, last in split_evenly(ends, 1 + int(ends[-1]) // _CHARACTERS_IN_A_CALL) or [(0, 0)]:
-        points = as_code_points("".join(texts[first:last]))
+    for _, points, ends in in_blocks(texts):
         block = [np.zeros(len(points), kind) for kind in (np.uint32, np.int8, np.int8, np.int32)]
-        lengths = np.zeros(last - first, np.int64)
-        _scan(points, ends[first : last + 1] - ends[first], *_tables(), *block, lengths)
+        lengths = np.zeros(len(ends) - 1, np.int64)
+        _scan(points, ends, *_tables(), *block, lengths)
         blocks.append([*(array[: lengths.sum()].copy() for array in block), lengths])
     words, sizes, flags, starts, lengths = map(np.concatenate, zip(*blocks, strict=True))
     return Units(words, sizes, flags, starts, np.cumsum(np.r_[0, lengths]))

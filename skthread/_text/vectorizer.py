@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from skthread._storage import Storable, stored
 from skthread._text.languages import detect_languages, find_homographs
 from skthread._text.nicknames import find_nicknames
-from skthread._text.pieces import UNSPACED, Pieces, check_documents, number_pieces
+from skthread._text.pieces import UNSPACED, Pieces, check_documents, split_and_number
 from skthread._text.quotes import as_texts
 from skthread._text.stop_words import as_tokens, mark_stop_words
 from skthread._text.tokens import bare, count_words, words_in
@@ -177,10 +177,10 @@ class ForumVectorizer(Storable, TransformerMixin, BaseEstimator, auto_wrap_outpu
         return {word for piece in pieces for word in words_in(piece) or [bare(piece)]}
 
     def _read(self, documents: Iterable[Any]) -> _Reading:
-        texts: Iterable[str] = as_texts(check_documents(documents))
+        texts = as_texts(check_documents(documents))
         if phrases := self._listed()[1]:
-            texts = map(_pattern_of(phrases).sub, repeat(" "), texts)
-        pieces = number_pieces(map(str.split, texts))
+            texts = list(map(_pattern_of(phrases).sub, repeat(" "), texts))
+        pieces = split_and_number(texts)
         literal = {word for word in self._kept() if not words_in(word)}
         return _Reading(pieces, *count_words(pieces.distinct, literal))
 
