@@ -20,6 +20,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from skthread import GibbsLDA, ThreadSmoothingTransformer, ThreadTopicModel, io, reply_links
 from skthread.datasets import make_threads
@@ -69,7 +70,7 @@ def fit_simulated_forum():
 AS_TEXT = {"dtype": str, "keep_default_na": False, "na_values": [""]}
 
 
-def read_csv(pd, path):
+def read_csv(path):
     layout = {"sep": None, "engine": "python", "skipinitialspace": True, "index_col": False}
     given = {"encoding": options.encoding, "skiprows": options.skip_rows}
     csv.field_size_limit(2**31 - 1)  # mail can be long
@@ -85,7 +86,7 @@ def read_csv(pd, path):
         ) from None
 
 
-def read_table(pd, path):
+def read_table(path):
     kinds = {suffix.lower().lstrip(".") for suffix in path.suffixes[-2:]}
     binary = {"parquet": "parquet", "pq": "parquet", "feather": "feather", "arrow": "feather"}
     if found := kinds & {*binary, "orc"}:
@@ -102,7 +103,7 @@ def read_table(pd, path):
         except ValueError:  # either layout goes by either suffix
             table = read(lines="json" in kinds)
     else:
-        table = read_csv(pd, path)
+        table = read_csv(path)
     table = table.reset_index(drop=table.index.name in (None, *table.columns))
     return table.dropna(how="all")  # spreadsheets leave empty rows
 
@@ -115,17 +116,13 @@ def read_export(kind, paths):
 
 def read_files(paths):
     """A table if the files are one with the columns named, and else an export if they are one."""
-    try:
-        import pandas as pd
-    except ImportError:
-        sys.exit('Reading a file needs pandas: pip install "skthread[io]"')
     if not paths:
         return pd.DataFrame(make_threads(300, random_state=0).table)
     if options.format in EXPORTS:
         return read_export(options.format, paths)
     table = failure = None
     try:
-        table = pd.concat([read_table(pd, path) for path in paths], ignore_index=True)
+        table = pd.concat([read_table(path) for path in paths], ignore_index=True)
     except FileNotFoundError:
         raise
     except (ImportError, OSError, ValueError) as error:

@@ -59,13 +59,10 @@ def test_quickstart_reports_on_an_export(quickstart, tmp_path, simulated_reddit_
     assert '"labels":["a","b"]' in report.read_text("utf-8")
 
 
-def test_quickstart_names_the_cause_of_a_failure(quickstart, tmp_path, monkeypatch):
+def test_quickstart_names_the_cause_of_a_failure(quickstart, tmp_path):
     comments().to_csv(path := tmp_path / "comments.csv", index=False)
     with pytest.raises(SystemExit, match=r"no column 'text'.*'body'"):
         quickstart(path)
     comments().to_csv(path, index=False, encoding="utf-16")
     with pytest.raises(SystemExit, match="--encoding"):
-        quickstart(path, *OPTIONS)
-    monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(SystemExit, match="needs pandas"):
         quickstart(path, *OPTIONS)

@@ -15,8 +15,6 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from skthread._runtime.optional import import_pandas
-
 FORMAT_VERSION = 1
 _UPGRADES: dict[int, Callable[[Any], Any]] = {}  # from a version's tree to the next one's
 
@@ -121,7 +119,9 @@ def decode(tree: Any, leaf: Leaf) -> Any:
         case "date" | "datetime":
             return (date if tag == "date" else datetime).fromisoformat(content)
         case "interval":
-            return import_pandas().Interval(*decode(content, leaf))
+            from pandas import Interval
+
+            return Interval(*decode(content, leaf))
         case "requests":
             return _as_request(decode(content, leaf))
     return _COLLECTIONS[tag](decode(content, leaf))

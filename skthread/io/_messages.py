@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
-from skthread._runtime.optional import import_pandas
 from skthread.io._links import as_forest
 
 COLUMNS = {
@@ -23,7 +22,8 @@ _ROWS_IN_A_BATCH = 20_000
 
 def message_table(rows: Iterable[tuple[Any, ...]], extra_columns: Iterable[str] = ()) -> Any:
     """A pandas table of `rows`, built in batches so that few Python objects live at once."""
-    pandas = import_pandas()
+    import pandas  # slow to import, and a fit does not need it
+
     names = [*COLUMNS, *extra_columns]
     rows = iter(rows)
     batches: list[Any] = []
