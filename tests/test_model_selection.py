@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import sklearn
 from numpy.testing import assert_allclose
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.compose import make_column_transformer
@@ -44,12 +43,6 @@ class AddParent(TransformerMixin, BaseEstimator):
         forest = resolve_forest(parents, X.shape[0])
         assert not forest.is_orphan.any()
         return X + self.weight * X[np.where(forest.parent < 0, forest.root, forest.parent)]
-
-
-@pytest.fixture
-def routing():
-    with sklearn.config_context(enable_metadata_routing=True):
-        yield
 
 
 def pipeline():

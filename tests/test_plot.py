@@ -34,12 +34,6 @@ TABLE = pd.DataFrame(FORUM.table).assign(site=np.where(FORUM.threads % 2, "odd",
 ODD_TEXT = r"_costs $5^ or \frac{$6"
 
 
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    plt.close("all")
-
-
 @pytest.fixture(scope="module")
 def model():
     return ThreadTopicModel(3, community="site", random_state=0).fit(TABLE)

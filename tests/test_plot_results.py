@@ -30,12 +30,6 @@ TABLE = FORUM.table.assign(
 LONG = r"_a very long name that costs $5^ or \frac{$6, and then goes on and on"
 
 
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    plt.close("all")
-
-
 @pytest.fixture(scope="module")
 def model():
     return knowing(FORUM)
