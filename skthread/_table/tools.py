@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from skthread._table import editing
 from skthread._table.columns import Rows, get_column
 from skthread._table.state import FittedTable, adopt_smoother, read_messages
-from skthread._table.topics import exemplars, largest, npmi
+from skthread._table.topics import coherence, exemplars
 from skthread._table.words import top_terms, word_scores
 from skthread._transformer.updating import regrouped
 
@@ -116,8 +116,7 @@ class TopicTools(FittedTable):
         message, 0 for independent words, and 1 for words that always do.
         """
         check_scalar(n_words, "n_words", Integral, min_val=2)
-        counts = read_messages(self, Rows(X)).counts
-        return npmi(counts, largest(self.components_, n_words))
+        return coherence(read_messages(self, Rows(X)).counts, self.components_, n_words)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The output's column names: ``threadtopicmodel0``, ``threadtopicmodel1`` and so on.

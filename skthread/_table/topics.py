@@ -1,7 +1,5 @@
 """Reading fitted topics: their words, their messages and their coherence."""
 
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -35,9 +33,9 @@ def exemplars(mixes: np.ndarray, counts: sp.csr_array, n: int) -> np.ndarray:
     return rows[largest(scores, n)]
 
 
-def npmi(counts: Any, words: np.ndarray) -> np.ndarray:
-    """For each row of `words`, the mean over its pairs of the NPMI of sharing a message."""
-    present = (sp.csc_array(counts) > 0).astype(np.float64)
+def coherence(counts: sp.csr_array, topics: np.ndarray, n_words: int = 10) -> np.ndarray:
+    """For each topic, the mean over pairs of its top words of the NPMI of sharing a message."""
+    words, present = largest(topics, n_words), (sp.csc_array(counts) > 0).astype(np.float64)
     n_messages = np.count_nonzero(present.sum(axis=1))
     first, second = np.triu_indices(words.shape[1], k=1)
     means = np.empty(len(words))

@@ -8,12 +8,10 @@ from sklearn.utils import check_scalar
 
 from skthread._table.columns import Rows
 from skthread._table.state import read_messages
-from skthread._table.topics import exemplars, largest, npmi
+from skthread._table.topics import coherence, exemplars
 from skthread.inspection._intervals import ratio
 from skthread.inspection._tables import locate, table_like, topic_columns
 from skthread.inspection._unmixing import Readings, precision, unmixing_scores
-
-_N_COHERENT_WORDS = 10
 
 
 def topic_table(model: Any, X: Any, *, n_words: int = 10, rank: str = "probability") -> Any:
@@ -58,7 +56,7 @@ def topic_table(model: Any, X: Any, *, n_words: int = 10, rank: str = "probabili
     columns = {
         "share": ratio(totals, totals.sum()),
         "words": [", ".join(row) for row in words],
-        "coherence": npmi(messages.counts, largest(model.components_, _N_COHERENT_WORDS)),
+        "coherence": coherence(messages.counts, model.components_),
         "example": [" ".join(messages.texts[row].split()) for row in best],
     }
     return table_like(X, topic_columns(model, np.arange(len(words))) | columns)

@@ -10,7 +10,7 @@ from sklearn.preprocessing import minmax_scale, normalize
 
 from skthread._messages import Messages
 from skthread._table import ThreadTopicModel
-from skthread._table.topics import largest, npmi
+from skthread._table.topics import coherence, largest
 from skthread._table.words import relevance, top_terms
 from skthread.inspection._report.estimates import rounded
 
@@ -21,7 +21,7 @@ _CELLS_A_TOPIC = 1.6
 
 def describe(model: ThreadTopicModel, messages: Messages) -> list[dict[str, Any]]:
     """What the page says of each topic, apart from estimates and messages."""
-    coherence = rounded(npmi(messages.counts, largest(model.components_, _N_LISTED)))
+    coherences = rounded(coherence(messages.counts, model.components_))
     # Less their mean, since the words that every topic uses make none like another.
     roots = np.sqrt(model.components_)
     vectors = normalize(roots - roots.mean(axis=0))
@@ -32,7 +32,7 @@ def describe(model: ThreadTopicModel, messages: Messages) -> list[dict[str, Any]
         {
             "name": str(name),
             "words": listed[topic].tolist(),
-            "coherence": coherence[topic],
+            "coherence": coherences[topic],
             "similar": similar[topic].tolist(),
             "place": rounded(places[topic]),
             **ranked[topic],
