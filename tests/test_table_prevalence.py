@@ -23,6 +23,28 @@ def test_numbers_flags_dates_and_categories(table):
     np.testing.assert_allclose(design.encode(rows), expected, atol=0.005)
 
 
+def test_dates_as_text_are_a_trend(table):
+    design = PrevalenceDesign.learn(table(day=["2020-01-01", "2021-07-02T12:00:00"]), "day")
+    assert design.names == ["day"]
+    for day in ("2030-01-01", datetime(2030, 1, 1)):
+        np.testing.assert_allclose(design.encode(table(day=[day])), [[2030]], atol=0.005)
+    with pytest.raises(ValueError, match="missing"):
+        design.encode(table(day=["2020-01-01"] * 100 + [""]))
+
+
+@pytest.mark.parametrize("levels", [["2020-01-01", "2021-07-02"], ["a", "a "]])
+def test_a_stored_design_keeps_the_categories_that_it_had(table, levels):
+    assert PrevalenceDesign({"x": levels}).encode(table(x=levels)).tolist() == [[1, 0], [0, 1]]
+
+
+def test_declared_categories_keep_their_order_even_if_they_are_dates():
+    order = ["2021-01-01", "2020-01-01"]
+    rows = nw.from_native(pd.DataFrame({"wave": pd.Categorical(sorted(order), order)}))
+    design = PrevalenceDesign.learn(rows, "wave")
+    assert design.names == ["wave=2021-01-01", "wave=2020-01-01"]
+    assert design.encode(rows).tolist() == [[0, 1], [1, 0]]
+
+
 def test_an_unseen_category_is_the_average(table):
     design = PrevalenceDesign.learn(table(board=["a", "b"]), "board")
     assert design.encode(table(board=["b", "new"])).tolist() == [[0, 1], [0.5, 0.5]]

@@ -8,9 +8,12 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from skthread._forest.columns import as_array
+from skthread._forest.labels import Labels
+from skthread._forest.times import holds_times
 
 REDDIT_THREAD_COLUMN = "link_id"
 THREAD_COLUMNS = ("thread_id", REDDIT_THREAD_COLUMN)
+MAX_LEVELS = 500
 _N_COLUMNS_SHOWN = 30
 
 
@@ -102,6 +105,35 @@ def find_thread_column(names: Iterable[str | int]) -> str | None:
     """The first of `THREAD_COLUMNS` that `get_column` would find among these."""
     present = set(map(_plain, names))
     return next((name for name in THREAD_COLUMNS if name in present), None)
+
+
+def labels_of(column: nw.Series[Any]) -> Labels:
+    """The column as labels."""
+    return Labels.read(column.to_list(), len(column), f"The column {column.name!r}")
+
+
+def in_declared_order(column: nw.Series[Any], values: Iterable[Any]) -> list[Any]:
+    """The `values` of a column in the order that its type declares, if it declares one."""
+    if column.dtype == nw.Enum or (
+        column.dtype == nw.Categorical and column.implementation.is_pandas_like()
+    ):
+        place = {label: k for k, label in enumerate(column.cat.get_categories().to_list())}
+        return sorted(values, key=lambda label: place.get(label, len(place)))
+    return list(values)
+
+
+def levels_of(column: nw.Series[Any]) -> list[Any] | None:
+    """A covariate's categories; None if it holds numbers, flags or times."""
+    if column.dtype.is_numeric() or column.dtype == nw.Boolean or holds_times(column):
+        return None
+    levels = in_declared_order(column, labels_of(column).values)
+    if len(levels) > MAX_LEVELS:
+        raise ValueError(
+            f"The column {column.name!r} has too many categories, such as {levels[0]!r}; the limit "
+            f"is {MAX_LEVELS}. If it holds numbers or dates, convert it; otherwise merge the rare "
+            "categories."
+        )
+    return levels
 
 
 def _plain(name: str | int) -> str:

@@ -5,15 +5,11 @@ from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn.preprocessing import OneHotEncoder
 
-from skthread._bases.stm.design import series_values
-from skthread._forest.times import SECONDS_IN_A_YEAR
+from skthread._forest.times import SECONDS_IN_A_YEAR, holds_times, read_seconds
 from skthread._storage import stored
-from skthread._table.columns import get_column
+from skthread._table.columns import get_column, labels_of, levels_of
 from skthread._table.schema import as_names
-
-MAX_LEVELS = 500
 
 
 @stored("prevalence_design")
@@ -21,12 +17,12 @@ MAX_LEVELS = 500
 class PrevalenceDesign:
     """Numbers as they are, dates in years, and an indicator for each category."""
 
-    levels: dict[str, list[Any] | None]  # by column; None for a column of numbers
+    levels: dict[str, list[Any] | None]  # by column; None for a column of numbers or times
 
     @classmethod
     def learn(cls, table: nw.DataFrame[Any], names: Any) -> Self:
         """The design for the columns `names`, with the categories that `table` has."""
-        return cls({name: _levels(_complete_column(table, name)) for name in as_names(names)})
+        return cls({name: levels_of(_complete_column(table, name)) for name in as_names(names)})
 
     @property
     def names(self) -> list[str]:
@@ -55,46 +51,28 @@ def _complete_column(table: nw.DataFrame[Any], name: str) -> nw.Series[Any]:
     return column
 
 
-def _is_quantity(column: nw.Series[Any]) -> bool:
-    return column.dtype.is_numeric() or column.dtype in (nw.Boolean, nw.Date, nw.Datetime)
-
-
-def _levels(column: nw.Series[Any]) -> list[Any] | None:
-    if _is_quantity(column):
-        return None
-    levels = sorted(column.unique().to_list(), key=str)
-    if len(levels) > MAX_LEVELS:
-        raise ValueError(
-            f"The prevalence column {column.name!r} has {len(levels):,} categories, such as "
-            f"{levels[0]!r}; the limit is {MAX_LEVELS}. If it holds numbers or dates, convert it; "
-            "otherwise merge the rare categories."
-        )
-    return levels
-
-
 def _numbers(column: nw.Series[Any]) -> np.ndarray:
-    if not _is_quantity(column):
-        raise ValueError(
-            f"The prevalence column {column.name!r} held numbers in fit, but is now {column.dtype}."
-        )
-    values = series_values(column)
-    if column.dtype in (nw.Date, nw.Datetime):
-        return 1970 + values / SECONDS_IN_A_YEAR
+    source = f"The prevalence column {column.name!r}"
+    if holds_times(column):
+        values = 1970 + read_seconds(column.to_native(), source) / SECONDS_IN_A_YEAR
+    elif column.dtype.is_numeric() or column.dtype == nw.Boolean:
+        values = column.to_numpy().astype(np.float64)
+    else:
+        raise ValueError(f"{source} held numbers or dates in fit, but is now {column.dtype}.")
     if not np.isfinite(values).all():
-        raise ValueError(
-            f"The prevalence column {column.name!r} has missing or infinite values. Fill them in."
-        )
+        raise ValueError(f"{source} has missing or infinite values. Fill them in.")
     return values
 
 
 def _indicators(column: nw.Series[Any], levels: list[Any]) -> np.ndarray:
     """A category that fit never saw is the average of those it did."""
-    if _is_quantity(column) and isinstance(levels[0], str):
+    is_quantity = column.dtype.is_numeric() or column.dtype in (nw.Boolean, nw.Date, nw.Datetime)
+    if is_quantity and isinstance(levels[0], str):
         raise ValueError(
             f"The prevalence column {column.name!r} held categories in fit, but is now "
             f"{column.dtype}. Convert it to text."
         )
-    encoder = OneHotEncoder(categories=[levels], handle_unknown="ignore", sparse_output=False)
-    cells = np.fromiter(column.to_list(), object)[:, None]
-    indicators = np.asarray(encoder.fit_transform(cells))
-    return np.where(indicators.any(axis=1, keepdims=True), indicators, 1 / len(levels))
+    # An exact match comes first, since a stored model may have both "a" and "a " as levels.
+    exact = {level: code for code, level in enumerate(levels)}
+    codes = map(exact.get, column.to_list(), labels_of(column).among(levels).codes)
+    return np.vstack([np.eye(len(levels)), np.full(len(levels), 1 / len(levels))])[list(codes)]

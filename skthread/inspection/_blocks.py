@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skthread._forest.labels import Labels
 from skthread._table import ThreadTopicModel
-from skthread._table.columns import Rows
+from skthread._table.columns import Rows, labels_of
 from skthread._table.state import read_messages
 from skthread.inspection._unmixing import Readings, precision
 
@@ -104,8 +103,3 @@ class Request:
             if column.dtype.is_float():
                 row |= ~np.isfinite(column.fill_null(0).to_numpy().astype(float))
         return is_gap
-
-
-def labels_of(column: nw.Series[Any]) -> Labels:
-    """The column as labels."""
-    return Labels.read(column.to_list(), len(column), f"The column {column.name!r}")

@@ -9,9 +9,8 @@ import numpy as np
 
 from skthread._forest.labels import Labels
 from skthread._forest.times import SECONDS_IN_A_YEAR, holds_times
-from skthread._table.columns import get_column, has_column
-from skthread._table.prevalence import MAX_LEVELS
-from skthread.inspection._blocks import Block, labels_of
+from skthread._table.columns import MAX_LEVELS, get_column, has_column, labels_of, levels_of
+from skthread.inspection._blocks import Block
 from skthread.inspection._sums import Blocks
 from skthread.inspection._times import as_datetimes, local_seconds
 
@@ -55,16 +54,6 @@ def parse(covariates: Any, table: nw.DataFrame[Any], also: Any = None) -> tuple[
     return (formula, names) if also in (None, *names) else parse(f"{text} + `{also}`", table)
 
 
-def levels_of(column: nw.Series[Any], values: Any) -> list[Any]:
-    """The `values` of a column in the order that its type declares, if it declares one."""
-    if column.dtype == nw.Enum or (
-        column.dtype == nw.Categorical and column.implementation.is_pandas_like()
-    ):
-        place = {label: k for k, label in enumerate(column.cat.get_categories().to_list())}
-        return sorted(values, key=lambda label: place.get(label, len(place)))
-    return list(values)
-
-
 @dataclass(frozen=True)
 class Design:
     """A formula with what it has learned from the table: levels, knots and the first dates.
@@ -92,8 +81,13 @@ class Design:
         for column in map(rows.get_column, columns):
             if holds_times(column):
                 origins[column.name] = local_seconds(column).min()
-            elif not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
-                levels[column.name] = _checked_levels(column)
+            elif found := levels_of(column):
+                if len(found) < 2:
+                    raise ValueError(
+                        f"The column {column.name!r} is {found[0]!r} in every message that counts, "
+                        "so it can have no effect. Leave it out."
+                    )
+                levels[column.name] = found
         design = cls(columns, levels, origins)
         frame = design._frame(rows)
         try:
@@ -189,19 +183,3 @@ def _sample(block: Block, names: list[Any], step: int) -> tuple[Any, Any]:
         firsts = np.unique(keys, return_index=True)[1]
         marked += [*firsts[: MAX_LEVELS + 1], firsts[-1]]
     return table[::step], table[np.unique(marked)]
-
-
-def _checked_levels(column: nw.Series[Any]) -> list[Any]:
-    levels = levels_of(column, labels_of(column).values)
-    if len(levels) > MAX_LEVELS:
-        raise ValueError(
-            f"The column {column.name!r} has more than {MAX_LEVELS} categories, such as "
-            f"{levels[0]!r}. If it holds numbers or dates, convert it; otherwise merge the rare "
-            "categories."
-        )
-    if len(levels) < 2:
-        raise ValueError(
-            f"The column {column.name!r} is {levels[0]!r} in every message that counts, so it can "
-            "have no effect. Leave it out."
-        )
-    return levels

@@ -7,9 +7,9 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from skthread._forest.labels import Labels
-from skthread._table.columns import get_column
-from skthread.inspection._blocks import Block, labels_of
-from skthread.inspection._design import Design, levels_of, parse
+from skthread._table.columns import get_column, in_declared_order, labels_of
+from skthread.inspection._blocks import Block
+from skthread.inspection._design import Design, parse
 from skthread.inspection._intervals import (
     Estimates,
     check_level,
@@ -128,7 +128,7 @@ class Groups:
             period = period_for(np.ptp(local_seconds(ends)))
         found = [x for values in blocks.map(cls(name, period, [])._distinct) for x in values]
         values = Labels.read(found, len(found), "by").values
-        return cls(name, period, list(values) if period else levels_of(ends, values))
+        return cls(name, period, list(values) if period else in_declared_order(ends, values))
 
     @property
     def shown(self) -> Any:

@@ -28,11 +28,11 @@ def read_covariates(prevalence: Any, n_rows: int) -> Covariates:
         _check_width(prevalence.shape, n_rows)  # before a sparse table is made dense
     table, names = nw.from_native(prevalence, pass_through=True, allow_series=True), None
     if isinstance(table, nw.DataFrame) and table.columns:
-        values = np.column_stack([series_values(column) for column in table.iter_columns()])
+        values = np.column_stack([_series_values(column) for column in table.iter_columns()])
         if all(isinstance(name, str) for name in table.columns):
             names = table.columns
     elif isinstance(table, nw.Series):
-        values = series_values(table)
+        values = _series_values(table)
     else:
         values = _as_floats(prevalence.toarray() if sp.issparse(prevalence) else prevalence)
 
@@ -60,7 +60,7 @@ def _check_width(shape: tuple[int, ...], n_rows: int) -> None:
         )
 
 
-def series_values(series: Any) -> np.ndarray:
+def _series_values(series: Any) -> np.ndarray:
     """A column of numbers, flags or dates as floats, with NaN for gaps."""
     if series.dtype in (nw.Categorical, nw.Enum, nw.String):
         raise _not_numeric(f"column {series.name!r} is of type {series.dtype}")
