@@ -6,6 +6,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.stable.v2.dependencies import is_dask_dataframe
 
 from skthread._forest.columns import as_array
 from skthread._forest.labels import Labels
@@ -75,6 +76,15 @@ def as_table(X: Any, name: str = "X") -> nw.DataFrame[Any]:
             "parent."
         )
     return table
+
+
+def header_of(X: Any) -> nw.DataFrame[Any]:
+    """A table with the columns of `X`, by which to check names before Dask computes anything."""
+    if is_dask_dataframe(X):
+        from dask.dataframe.utils import make_meta
+
+        X = make_meta(X)
+    return as_table(X)
 
 
 def get_column(

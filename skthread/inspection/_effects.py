@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from skthread._table.columns import header_of
 from skthread.inspection._design import Design, parse
 from skthread.inspection._intervals import check_level
 from skthread.inspection._regression import regress
-from skthread.inspection._sums import Blocks, header_of
+from skthread.inspection._sums import Blocks
 from skthread.inspection._tables import by_topic, locate, table_like
 
 

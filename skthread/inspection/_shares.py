@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from skthread._forest.labels import Labels
-from skthread._table.columns import get_column, in_declared_order, labels_of
+from skthread._table.columns import get_column, header_of, in_declared_order, labels_of
 from skthread.inspection._blocks import Block
 from skthread.inspection._design import Design, parse
 from skthread.inspection._intervals import (
@@ -18,7 +18,7 @@ from skthread.inspection._intervals import (
     sum_by,
 )
 from skthread.inspection._regression import regress
-from skthread.inspection._sums import Blocks, header_of
+from skthread.inspection._sums import Blocks
 from skthread.inspection._tables import by_topic, locate, table_like
 from skthread.inspection._times import (
     as_datetimes,

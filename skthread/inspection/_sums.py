@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.stable.v2.dependencies import is_dask_dataframe
 
@@ -14,21 +13,12 @@ from skthread._forest.columns import read_ids
 from skthread._runtime.estimators import warn_user
 from skthread._runtime.workers import reduce_in_tree
 from skthread._table import ThreadTopicModel
-from skthread._table.columns import as_table, get_column
+from skthread._table.columns import as_table, get_column, header_of
 from skthread.distributed import group_threads
 from skthread.inspection._blocks import WEIGHTS, Partition, Request
 from skthread.inspection._unmixing import unmixing_scores
 
 _KEY = "__skthread_cluster"
-
-
-def header_of(X: Any) -> nw.DataFrame[Any]:
-    """A table with the columns of `X`, by which to check names before any text is read."""
-    if is_dask_dataframe(X):
-        from dask.dataframe.utils import make_meta
-
-        X = make_meta(X)
-    return as_table(X)
 
 
 @dataclass(frozen=True)
