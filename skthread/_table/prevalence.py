@@ -74,5 +74,6 @@ def _indicators(column: nw.Series[Any], levels: list[Any]) -> np.ndarray:
         )
     # An exact match comes first, since a stored model may have both "a" and "a " as levels.
     exact = {level: code for code, level in enumerate(levels)}
-    codes = map(exact.get, column.to_list(), labels_of(column).among(levels).codes)
-    return np.vstack([np.eye(len(levels)), np.full(len(levels), 1 / len(levels))])[list(codes)]
+    pairs = zip(column.to_list(), labels_of(column).among(levels).codes, strict=True)
+    codes = [exact.get(cell, code) for cell, code in pairs]
+    return np.vstack([np.eye(len(levels)), np.full(len(levels), 1 / len(levels))])[codes]
