@@ -96,6 +96,25 @@ class Messages:
         unmasked = self.counts if self.unmasked is None else self.unmasked
         return replace(self, counts=kept, texts=texts, unmasked=unmasked)
 
+    def take(self, rows: np.ndarray) -> "Messages":
+        """Those `rows`. Any covariates must be arrays, as those of a table are."""
+
+        def part(table: Any) -> Any:
+            return None if table is None else table[rows]
+
+        labels = self.communities
+        return replace(
+            self,
+            counts=self.counts[rows],
+            forest=self.forest.take(rows),
+            communities=labels and labels._replace(codes=labels.codes[rows]),
+            times=part(self.times),
+            covariates={name: table[rows] for name, table in self.covariates.items()},
+            expected=part(self.expected),
+            texts=self.texts and [self.texts[row] for row in rows],
+            unmasked=part(self.unmasked),
+        )
+
     def alone(self) -> "Messages":
         """Each as a thread of its own."""
         return replace(self, forest=Forest.of_roots(self.forest.n_rows))

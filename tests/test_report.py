@@ -11,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 
 from skthread import ThreadTopicModel, inspection
 from skthread.datasets import make_threads
-from skthread.inspection import TopicReport
+from skthread.inspection import TopicReport, _unmixing
 
 FORUM = make_threads(60, n_topics=3, random_state=0)
 TABLE = pd.DataFrame(
@@ -82,12 +82,13 @@ def test_polars_and_pipelines_give_the_same_page(model):
     assert page_of(make_pipeline(model), pl.from_pandas(TABLE)) == page_of(model)
 
 
-def test_texts_are_cleaned_once_and_the_model_is_unchanged(model, monkeypatch):
+def test_texts_are_cleaned_and_words_scored_once(model, monkeypatch):
     cleaner, calls = model.cleaner_, []
-    apply = type(cleaner).apply
-    monkeypatch.setattr(type(cleaner), "apply", lambda *given: calls.append(1) or apply(*given))
+    apply, unmix = type(cleaner).apply, _unmixing.unmix
+    monkeypatch.setattr(type(cleaner), "apply", lambda *x: calls.append("clean") or apply(*x))
+    monkeypatch.setattr(_unmixing, "unmix", lambda *x: calls.append("score") or unmix(*x))
     page_of(model)
-    assert len(calls) == 1
+    assert calls == ["clean", "score"]
     assert model.cleaner_ is cleaner
 
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from skthread._messages import Messages
 from skthread._table import ThreadTopicModel
-from skthread._table.columns import Rows, labels_of
-from skthread._table.state import read_messages
+from skthread._table.columns import labels_of
 from skthread.inspection._unmixing import Readings, precision
 
 WEIGHTS = ("precision", "message", "word", "thread")
@@ -60,19 +60,15 @@ class Request:
     model: ThreadTopicModel
     scores: np.ndarray
     names: list[Any]
-    cluster: Any
-    weights: str
+    cluster: Any = None
+    weights: str = "precision"
 
-    def measure(self, X: Any) -> np.ndarray:
+    def measure(self, messages: Messages, table: nw.DataFrame[Any]) -> np.ndarray:
         """For each row of some whole threads: its subjects, then length, weight and thread."""
-        rows = Rows(X)
-        messages = read_messages(self.model, rows)
-        (subjects, lengths), thread = (
-            Readings.of(messages.counts, self.scores),
-            messages.forest.thread,
-        )
+        subjects, lengths = Readings.of(messages.counts, self.scores)
+        thread = messages.forest.thread
         others = {"message": np.sign(lengths), "word": lengths}
-        weight = others.get(self.weights, precision(lengths)) * ~self._gaps(rows.main).any(axis=0)
+        weight = others.get(self.weights, precision(lengths)) * ~self._gaps(table).any(axis=0)
         if self.weights == "thread":
             weight /= np.maximum(np.bincount(thread, weight)[thread], np.finfo(float).tiny)
         return np.column_stack([subjects, lengths, weight, thread])

@@ -92,22 +92,35 @@ def topic_shares(
     names = [] if by is None else [get_column(header, by, "by").name]
     if covariates is None:
         blocks = Blocks.read(model, X, names, cluster, weights)
-        groups = Groups.learn(blocks, *names, period=period)
-        shown, (estimates, sizes) = groups.shown, group_means(blocks, groups)
+        columns = shares_by_group(blocks, *names, period=period, level=level)
     elif period is None:
         formula, read = parse(covariates, header, also=names[0])
         blocks = Blocks.read(model, X, read, cluster, weights)
         design = Design.learn(formula, read, blocks)
         shown, contrasts = design.margins(names[0])
-        estimates, sizes = regress(blocks, design, contrasts)
+        columns = _columns(shown, *regress(blocks, design, contrasts), level)
     else:
         raise ValueError("With covariates=, time is not cut into periods. Leave out freq=.")
-    columns = {"group": shown, **estimates.columns(level), **sizes}
+    return table_like(X, by_topic(model, columns))
+
+
+def shares_by_group(
+    blocks: Blocks, name: Any = None, *, period: str | None = None, level: float = 0.95
+) -> dict[str, Any]:
+    """The columns of `topic_shares`, by group and topic."""
+    groups = Groups.learn(blocks, name, period)
+    return _columns(groups.shown, *_group_means(blocks, groups), level)
+
+
+def _columns(
+    groups: Any, estimates: Estimates, sizes: dict[str, np.ndarray], level: float
+) -> dict[str, Any]:
+    columns = {"group": groups, **estimates.columns(level), **sizes}
     # No true share lies outside 0 to 1. An estimate may, and must stay inside its interval.
     possible = np.minimum(estimates.estimate, 0), np.maximum(estimates.estimate, 1)
     for end in ("low", "high"):
         columns[end] = np.where(np.isinf(columns[end]), columns[end], columns[end].clip(*possible))
-    return table_like(X, by_topic(model, columns))
+    return columns
 
 
 @dataclass(frozen=True)
@@ -119,7 +132,7 @@ class Groups:
     values: list[Any]
 
     @classmethod
-    def learn(cls, blocks: Blocks, name: Any = None, *, period: str | None = None) -> Self:
+    def learn(cls, blocks: Blocks, name: Any, period: str | None) -> Self:
         """Those that the blocks have, in order."""
         if name is None:
             return cls(None, None, ["all"])
@@ -162,7 +175,7 @@ def _ends(block: Block, name: Any) -> nw.DataFrame[Any]:
     return table[[int(seconds.argmin()), int(seconds.argmax())]]
 
 
-def group_means(blocks: Blocks, groups: Groups) -> tuple[Estimates, dict[str, np.ndarray]]:
+def _group_means(blocks: Blocks, groups: Groups) -> tuple[Estimates, dict[str, np.ndarray]]:
     """What `regress` gives for an indicator of each group, in time that ignores their number."""
     totals, n_messages = blocks.sum(_group_totals, groups)
     mass = totals.sum(axis=1)

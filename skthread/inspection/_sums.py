@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.stable.v2.dependencies import is_dask_dataframe
 
 from skthread._forest.columns import read_ids
+from skthread._messages import Messages
 from skthread._runtime.estimators import warn_user
 from skthread._runtime.workers import reduce_in_tree
 from skthread._table import ThreadTopicModel
-from skthread._table.columns import as_table, get_column, header_of
+from skthread._table.columns import Rows, as_table, get_column, header_of
+from skthread._table.state import read_messages
 from skthread.distributed import group_threads
 from skthread.inspection._blocks import WEIGHTS, Partition, Request
 from skthread.inspection._unmixing import unmixing_scores
@@ -41,12 +44,14 @@ class Blocks:
             names = list(dict.fromkeys([*names, cluster]))
         request = Request(model, unmixing_scores(model), names, cluster, weights)
         if is_dask_dataframe(X):
-            blocks = cls(_distribute(request, X), is_lazy=True)
-        else:
-            blocks = cls([request.cut(request.measure(X), as_table(X))], is_lazy=False)
-        n_kept, n_rows, gaps = blocks._reduce(_census, _add)
-        _report(gaps, n_rows, n_kept)
-        return replace(blocks, n_rows=n_kept)
+            return cls(_distribute(request, X), is_lazy=True)._counted()
+        rows = Rows(X)
+        return cls.of(request, read_messages(model, rows), rows.main)
+
+    @classmethod
+    def of(cls, request: Request, messages: Messages, table: nw.DataFrame[Any]) -> Self:
+        """The same, of `messages` that have been read from `table` already."""
+        return cls([request.cut(request.measure(messages, table), table)], is_lazy=False)._counted()
 
     def map(self, function: Callable[..., Any], *args: Any) -> list[Any]:
         """`function(block, *args)` for each block."""
@@ -55,6 +60,11 @@ class Blocks:
     def sum(self, function: Callable[..., tuple[Any, ...]], *args: Any) -> Any:
         """The sums of the arrays that `function(block, *args)` returns."""
         return self._reduce(partial(_over_blocks, _add, function, args), _add)[0]
+
+    def _counted(self) -> Self:
+        n_kept, n_rows, gaps = self._reduce(_census, _add)
+        _report(gaps, n_rows, n_kept)
+        return replace(self, n_rows=n_kept)
 
     def _reduce(self, function: Callable[[Partition], Any], combine: Callable[..., Any]) -> Any:
         if not self.is_lazy:
@@ -106,10 +116,8 @@ def _distribute(request: Request, X: Any) -> list[Any]:
 
     model, threads = group_threads(request.model, X, request.names)
     request = replace(request, model=model)
-    meta, shipped = (
-        _measure(header_of(threads).to_native(), request),
-        delayed(request, traverse=False),
-    )
+    meta = _measure(header_of(threads).to_native(), request)
+    shipped = delayed(request, traverse=False)
     measured = threads.map_partitions(_measure, shipped, meta=meta)
     if request.cluster is not None:
         measured = measured.shuffle(_KEY)
@@ -124,7 +132,10 @@ def _measure(part: Any, request: Request) -> Any:
     import pandas as pd
 
     names, part = _numbers(request), part.reset_index(drop=True)
-    numbers = request.measure(part) if len(part) else np.empty((0, len(names)))
+    numbers = np.empty((0, len(names)))
+    if len(part):
+        rows = Rows(part)
+        numbers = request.measure(read_messages(request.model, rows), rows.main)
     kept = [pd.DataFrame(numbers, columns=names), part[request.names]]
     if request.cluster is not None:  # as text, since one partition's 1 may be another's 1.0
         labels = read_ids(part[request.cluster], "The cluster column").spelled().values

@@ -27,10 +27,10 @@ def topic_columns(model: ThreadTopicModel, topics: Any, prefix: str = "") -> dic
     return {f"{prefix}topic": topics, f"{prefix}name": [model.topic_names_[k] for k in topics]}
 
 
-def by_topic(model: ThreadTopicModel, columns: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def by_topic(model: ThreadTopicModel, columns: dict[str, Any]) -> dict[str, Any]:
     """Long columns, topic after topic, from tables by item and topic and from lists by item."""
     n_items, n_topics = np.shape(columns["estimate"])
-    long = topic_columns(model, np.repeat(np.arange(n_topics), n_items), prefix)
+    long = topic_columns(model, np.repeat(np.arange(n_topics), n_items))
     for name, values in columns.items():
         if isinstance(values, list):
             long[name] = values * n_topics

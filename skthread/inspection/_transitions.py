@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from skthread._forest import Forest
+from skthread._messages import Messages
 from skthread._table.columns import Rows
 from skthread._table.state import read_messages
 from skthread.inspection._intervals import Estimates, check_level, degrees_of_freedom, ratio, sum_by
@@ -65,20 +66,28 @@ def topic_transitions(model: Any, X: Any, *, unit: str = "auto", level: float = 
         raise ValueError(f"unit must be one of {_UNITS}, not {unit!r}.")
     model, X = locate(model, X)
     messages = read_messages(model, Rows(X))
-    pairs = Pairs.of(Readings.of(messages.counts, unmixing_scores(model)), messages.forest)
+    tables = transition_tables(messages, unmixing_scores(model), unit, level)
+    parent, reply = np.indices(tables["share"].shape).reshape(2, -1)
+    topics = topic_columns(model, parent, "parent_") | topic_columns(model, reply, "reply_")
+    return table_like(X, topics | {name: table.ravel().tolist() for name, table in tables.items()})
+
+
+def transition_tables(
+    messages: Messages, word_scores: np.ndarray, unit: str = "auto", level: float = 0.95
+) -> dict[str, np.ndarray]:
+    """The columns of `topic_transitions`, by the parent's topic and the reply's."""
+    pairs = Pairs.of(Readings.of(messages.counts, word_scores), messages.forest)
     estimates, shares, by_thread = pairs.estimate(unit)
-    parent, reply = np.indices(shares.shape).reshape(2, -1)
-    tables = {**estimates.columns(level), **estimates.tests(axis=None)}
-    tables |= {"share": shares, "expected": shares - estimates.estimate}
-    sizes = {"n_replies": pairs.n_replies, "n_threads": pairs.thread[-1] + 1}
-    return table_like(
-        X,
-        topic_columns(model, parent, "parent_")
-        | topic_columns(model, reply, "reply_")
-        | {name: table.ravel() for name, table in tables.items()}
-        | {"unit": np.where(by_thread[parent, 0], "thread", "message").tolist()}
-        | {name: np.full(len(parent), size) for name, size in sizes.items()},
-    )
+    tables = {
+        **estimates.columns(level),
+        **estimates.tests(axis=None),
+        "share": shares,
+        "expected": shares - estimates.estimate,
+        "unit": np.where(by_thread, "thread", "message"),
+        "n_replies": pairs.n_replies,
+        "n_threads": pairs.thread[-1] + 1,
+    }
+    return {name: np.broadcast_to(table, shares.shape) for name, table in tables.items()}
 
 
 class Pairs(NamedTuple):

@@ -1,6 +1,5 @@
 """The results of `inspection`, cut down to what the page shows."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -8,14 +7,18 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from skthread._messages import Messages
 from skthread._runtime.estimators import warn_user
 from skthread._table import ThreadTopicModel
-from skthread._table.columns import as_table, get_column, has_column
+from skthread._table.columns import get_column, has_column
 from skthread._table.schema import as_names
-from skthread.inspection._shares import topic_shares
+from skthread.inspection._blocks import Request
+from skthread.inspection._shares import shares_by_group
 from skthread.inspection._stability import topic_stability
+from skthread.inspection._sums import Blocks
 from skthread.inspection._times import local_seconds, looks_like_times, period_for, period_named
-from skthread.inspection._transitions import NoTransitionsError, topic_transitions
+from skthread.inspection._transitions import NoTransitionsError, transition_tables
+from skthread.inspection._unmixing import unmixing_scores
 
 _MOST_REFITTED, _MIN_THREADS = 20_000, 10
 _MOST_GROUPS, _MOST_PERIODS, _N_NEXT = 30, 400, 6
@@ -76,50 +79,65 @@ def _seconds(column: nw.Series[Any]) -> np.ndarray | None:
     return local_seconds(column) if looks_like_times(column) else None
 
 
-def overall(model: ThreadTopicModel, X: Any) -> list[list[float | None]]:
-    """Each topic's share, with its interval."""
-    return rounded(as_table(topic_shares(model, X)).select(*_INTERVAL).to_numpy())
+def estimate(
+    model: ThreadTopicModel,
+    messages: Messages,
+    table: nw.DataFrame[Any],
+    columns: list[tuple[Any, str | None]],
+) -> dict[str, Any]:
+    """The shares overall and by each of `columns`, and the transitions, from one reading."""
+    scores = unmixing_scores(model)
+
+    def blocks(*names: Any) -> Blocks:
+        return Blocks.of(Request(model, scores, [*names]), messages, table)
+
+    return {
+        "shares": rounded(_intervals(shares_by_group(blocks()))[:, 0]),
+        "breakdowns": [_breakdown(blocks(name), name, period) for name, period in columns],
+        "transitions": _transitions(messages, scores),
+    }
 
 
-def breakdown(model: ThreadTopicModel, X: Any, name: Any, period: str | None) -> dict[str, Any]:
+def _intervals(shares: dict[str, Any]) -> np.ndarray:
+    """By topic and group: the estimate and its two ends."""
+    return np.transpose([shares[name] for name in _INTERVAL])
+
+
+def _breakdown(blocks: Blocks, name: Any, period: str | None) -> dict[str, Any]:
     """The shares by topic and group, for the groups with the most messages."""
-    table, n_topics = as_table(topic_shares(model, X, name, period)), len(model.components_)
-    groups = table.head(len(table) // n_topics)
-    sizes = groups["n_messages"].to_numpy()
+    shares = shares_by_group(blocks, name, period=period)
+    sizes, groups = shares["n_messages"], shares["group"]
     kept = np.sort(np.argsort(-sizes, kind="stable")[: _MOST_PERIODS if period else _MOST_GROUPS])
-    labels = groups["group"][kept].to_list()
-    shares = table.select(*_INTERVAL).to_numpy().reshape(n_topics, len(groups), -1)
     return {
         "name": str(name),
         "period": period,
         "n_groups": len(groups),
-        "labels": [label.isoformat() if period else str(label) for label in labels],
+        "labels": [groups[k].item().isoformat() if period else str(groups[k]) for k in kept],
         "sizes": sizes[kept].tolist(),
-        "shares": rounded(shares[:, kept]),
+        "shares": rounded(_intervals(shares)[:, kept]),
     }
 
 
-def transitions(model: ThreadTopicModel, X: Any) -> list[list[dict[str, Any]]] | None:
+def _transitions(messages: Messages, scores: np.ndarray) -> list[list[dict[str, Any]]] | None:
     """For each topic: itself, those that it clearly leads to, then those that replies most take."""
     try:
-        table = as_table(topic_transitions(model, X))
+        tables = transition_tables(messages, scores)
     except NoTransitionsError:
         return None
-    names = ("share", "expected", *_INTERVAL)
-    found = defaultdict(list)
-    for row in table.iter_rows(named=True):
-        numbers = dict(zip(names, rounded([row[name] for name in names]), strict=True))
-        numbers["is_clear"] = bool(row["q_value"] < _FALSE_DISCOVERIES)
-        found[row["parent_topic"]].append(
-            {"topic": row["reply_topic"], "unit": row["unit"], **numbers}
-        )
-    return [_most_telling(row, topic) for topic, row in found.items()]
+    is_clear = tables["q_value"] < _FALSE_DISCOVERIES
+    leads = is_clear & (tables["estimate"] > 0)
 
+    def cell(parent: int, reply: int) -> dict[str, Any]:
+        numbers = {x: rounded(tables[x][parent, reply]) for x in ("share", "expected", *_INTERVAL)}
+        unit, is_bold = str(tables["unit"][parent, reply]), bool(is_clear[parent, reply])
+        return {"topic": reply, "unit": unit, **numbers, "is_clear": is_bold}
 
-def _most_telling(row: list[dict[str, Any]], topic: int) -> list[dict[str, Any]]:
-    others = [each for each in row if each["topic"] != topic and (each["share"] or 0) > 0]
-    others.sort(key=lambda each: (not (each["is_clear"] and each["estimate"] > 0), -each["share"]))
-    return [row[topic], *others][:_N_NEXT]
+    found = []
+    for parent, shares in enumerate(tables["share"]):
+        order = np.lexsort((-shares, ~leads[parent])).tolist()
+        others = [reply for reply in order if reply != parent and shares[reply] > 0]
+        found.append([cell(parent, reply) for reply in [parent, *others][:_N_NEXT]])
+    return found
 
 
 def stability_of(

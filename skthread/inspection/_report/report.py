@@ -2,16 +2,14 @@
 
 import html
 import os
-from copy import copy
 from numbers import Integral
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from sklearn.utils import check_scalar
 
 from skthread._summary.report import Census
 from skthread._table import ThreadTopicModel
-from skthread._table.cleaning import Cleaned
 from skthread._table.columns import Rows, get_column
 from skthread._table.state import read_messages
 from skthread.inspection._report import estimates, page, sample, topics
@@ -85,27 +83,17 @@ class TopicReport:
         columns = estimates.find_columns(model, rows.main, by, freq)
         stable = estimates.stability_of(model, rows.main, stability, random_state)
         messages = read_messages(model, rows)
-        summary, described = model.summary(), topics.describe(model, messages)
-        cleaner: Any = _AlreadyCleaned(Cleaned(messages.texts or [], messages.counts))
-        model = copy(model)
-        model.cleaner_ = cleaner
-        held = sample.draw(model, messages, n_messages, authors, random_state)
-        shares = estimates.overall(model, X)
+        data = estimates.estimate(model, messages, rows.main, columns)
+        data |= sample.draw(model, messages, n_messages, authors, random_state)
+        shares = [share or 0 for share, _, _ in data["shares"]]
         self._content = {
             "title": str(title),
-            "summary": summary,
+            "summary": model.summary(),
             "removed": _removed(model),
             "trained_on": model.smoother_.report_.census,
-            "by_size": sorted(range(len(shares)), key=lambda topic: -(shares[topic][0] or 0)),
+            "by_size": sorted(range(len(shares)), key=lambda topic: -shares[topic]),
             "census": Census.of(messages),
-            "data": {
-                "topics": described,
-                "shares": shares,
-                "stability": stable,
-                "breakdowns": [estimates.breakdown(model, X, *column) for column in columns],
-                "transitions": estimates.transitions(model, X),
-                **held,
-            },
+            "data": {"topics": topics.describe(model, messages), "stability": stable, **data},
         }
 
     def html(self) -> str:
@@ -144,12 +132,3 @@ def _removed(model: ThreadTopicModel) -> str:
         f"Removed before counting: {removed}. The model counts {len(model.vocabulary_):,} "
         "distinct words, and passes over all others, such as stop words and rare ones."
     )
-
-
-class _AlreadyCleaned(NamedTuple):
-    """Stands in for a model's cleaner, so that the functions of `inspection` share one reading."""
-
-    cleaned: Cleaned
-
-    def apply(self, *_: Any) -> Cleaned:
-        return self.cleaned

@@ -1,7 +1,6 @@
 """The messages that the page holds: each topic's best in their threads, and random threads."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -35,7 +34,7 @@ def draw(
     mixes = np.asarray(model.smoother_.transform(messages))
     best = exemplars(mixes, messages.counts, _N_BEST)
     rows = _choose(forest, best, n_messages, make_rng(random_state))
-    mixes, alone = mixes[rows], np.asarray(model.smoother_.transform(_alone(messages, rows)))
+    mixes, alone = mixes[rows], np.asarray(model.smoother_.transform(messages.take(rows).alone()))
     place = {row: at for at, row in enumerate(rows.tolist())}
     threads, starts, thread = np.unique(forest.thread[rows], return_index=True, return_inverse=True)
     records = [
@@ -105,20 +104,6 @@ def _choose(forest: Forest, best: np.ndarray, n: int, rng: np.random.Generator) 
 def _ancestors(forest: Forest, row: int) -> Iterator[int]:
     while (row := int(forest.parent[row])) >= 0:
         yield row
-
-
-def _alone(messages: Messages, rows: np.ndarray) -> Messages:
-    """Those rows of `messages.alone()`, which spares reading all the others."""
-    labels, times, texts = messages.communities, messages.times, messages.texts or []
-    return replace(
-        messages,
-        counts=messages.counts[rows],
-        forest=Forest.of_roots(len(rows)),
-        communities=None if labels is None else labels._replace(codes=labels.codes[rows]),
-        times=None if times is None else times[rows],
-        covariates={name: table[rows] for name, table in messages.covariates.items()},
-        texts=[texts[row] for row in rows],
-    )
 
 
 def _main_shares(mix: np.ndarray) -> list[tuple[int, float]]:
