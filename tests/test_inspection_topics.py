@@ -24,6 +24,7 @@ from skthread.inspection import (
     topic_table,
     topic_transitions,
 )
+from skthread.inspection._stability import _refit
 from skthread.inspection._transitions import Pairs
 from skthread.inspection._unmixing import Readings
 
@@ -164,7 +165,18 @@ def test_the_scan_sizes_any_base_and_changes_nothing():
     assert not hasattr(model, "smoother_")
 
 
+@pytest.mark.parametrize("settings", [{"community": "site"}, {"prevalence": "site"}])
+def test_a_refit_measures_nothing_unseen_and_is_the_same_model(settings):
+    table, model = TABLE.assign(site=FORUM.threads % 2), ThreadTopicModel(3, **settings)
+    refit = _refit(model, table, np.random.default_rng(0))
+    assert np.isnan([refit.smoother_.edge_effect_.estimate, refit.smoother_.completion_.low]).all()
+    whole = model.set_params(random_state=refit.random_state).fit(table)
+    assert_allclose(refit.transform(table), whole.transform(table), atol=1e-9)
+
+
 def test_what_cannot_be_refitted_is_refused(model):
+    with pytest.raises(TypeError, match="smoother must be"):
+        scan_n_topics(ThreadTopicModel(smoother=NMF()), TABLE, [2])
     fixed = ThreadTopicModel(smoother=ThreadSmoothingTransformer(KnownTopics(FORUM.topics)))
     with pytest.raises(ValueError, match="no n_components"):
         scan_n_topics(fixed, TABLE, [2])

@@ -17,6 +17,7 @@ from skthread._table.columns import Rows
 from skthread._table.schema import Schema
 from skthread._table.state import schema_of
 from skthread._table.topics import largest
+from skthread._transformer import ThreadSmoothingTransformer
 from skthread.inspection._tables import locate, table_like, topic_columns
 
 _N_WORDS = 10
@@ -158,8 +159,10 @@ def _split(rows: Rows, thread: np.ndarray, share: float, rng: np.random.Generato
 
 def _refit(model: ThreadTopicModel, X: Any, rng: np.random.Generator) -> ThreadTopicModel:
     copy = clone(model).set_params(random_state=int(rng.integers(2**31 - 1)), n_refit=0)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", SmallSampleWarning)  # of numbers that nobody sees
+    # Nobody sees a refit's effects or intervals. Any other smoother is for `fit` to refuse.
+    if isinstance(model.smoother, ThreadSmoothingTransformer | None):
+        copy.set_params(smoother__n_placebo=0, smoother__n_bootstrap=0)
+    with warnings.catch_warnings(action="ignore", category=SmallSampleWarning):
         return copy.fit(X)
 
 
