@@ -105,6 +105,17 @@ def test_a_few_large_threads_speak_for_themselves_alone(follows):
     assert topic_transitions(model, table, unit="thread").df.max() <= 2
 
 
+def test_replies_that_are_purer_than_their_topic_have_a_share_above_one():
+    """1.5 of the first topic less 0.5 of the second is all "aa"."""
+    words, topics = np.array(["aa", "bb"]), np.array([[0.75, 0.25], [0.25, 0.75]])
+    texts = ["", "aa aa aa bb", "aa", "aa bb", "aa bb bb bb", "bb", "aa bb"]
+    links = {"id": range(7), "parent_id": [None, 0, 1, 0, None, None, None]}
+    table = pd.DataFrame({**links, "text": texts})
+    model = knowing(Bunch(table=table, topics=topics, words=words))
+    found = topic_transitions(model, table).query("parent_topic == 0")
+    assert_allclose(found[["share", "expected"]], [[1.5, 0.5], [-0.5, 0.5]], atol=1e-4)
+
+
 def test_flat_threads_have_no_transitions(model):
     roots = np.flatnonzero(FORUM.parents < 0)[FORUM.threads] + 1
     with pytest.raises(ValueError, match="replies answer other replies"):

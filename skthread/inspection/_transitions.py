@@ -50,6 +50,9 @@ def topic_transitions(model: Any, X: Any, *, unit: str = "auto", level: float = 
         all rows), ``unit``, and the ``n_replies`` and ``n_threads`` used. Where the two topics are
         the same, the estimate says how well that topic holds a conversation.
 
+        A parent topic's ``share`` sums to 1, as does its ``expected``. They have no prior, so with
+        few replies, or ones that are purer than the topics, one may lie below 0 or above 1.
+
     Examples
     --------
     >>> import pandas as pd
