@@ -47,7 +47,7 @@ plot.TopicTrendsDisplay.from_estimator(model, comments, "date", covariates="bs(d
 plt.show()
 
 # %%
-# The regression tests both, each with the other held fixed. A date's effect is for one year.
+# The regression tests both, each with the other held fixed.
 plot.TopicEffectsDisplay.from_estimator(model, comments, "board + date")
 plt.show()
 

@@ -134,6 +134,13 @@ def test_effects_are_sorted_and_only_clear_ones_have_colour(model):
     assert [colour != "#999999" for colour in colours] == (effects.q_value < 0.05).tolist()
 
 
+def test_only_the_slope_of_a_date_is_per_year(model):
+    formula = "message * date + I(date ** 2)"
+    display = plot.TopicEffectsDisplay.from_estimator(model, TABLE, formula)
+    titles = {" ".join(panel.get_title().split()) for panel in display.axes_}
+    assert titles == {"message", "date, per year", "I(date ** 2)", "message:date, per year"}
+
+
 def test_a_trend_follows_its_periods_even_with_no_bounds(model):
     name = model.topic_names_[2]
     for freq in ("quarter", "week"):

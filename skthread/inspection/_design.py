@@ -118,6 +118,16 @@ class Design:
         """The name of each column of the matrix."""
         return list(map(str, self.spec.column_names))
 
+    @property
+    def per_year(self) -> list[bool]:
+        """Whether each column is a plain date, or that times some other covariates."""
+        dates = set(map(str, self.origins))
+        return [
+            sum(factor.expr in dates for factor in term.factors) == 1
+            for term, columns in self.spec.term_indices.items()
+            for _ in columns
+        ]
+
     def matrix(self, table: nw.DataFrame[Any]) -> np.ndarray:
         """One row a message."""
         return self._encode(self._frame(table))

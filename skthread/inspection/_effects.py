@@ -1,5 +1,6 @@
 """How topics' shares change with covariates."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -49,8 +50,9 @@ def topic_effects(
     effects : table
         One row for each topic and term but the intercept: ``topic``, ``name``, ``term``,
         ``estimate``, ``low``, ``high``, ``std_error``, ``df``, ``p_value``, ``q_value`` (across
-        the topics of a term), and the ``n_messages`` and ``n_clusters`` used. An estimate of 0.03
-        is three points of share. A term that rests on one cluster has infinite ends.
+        the topics of a term), the ``n_messages`` and ``n_clusters`` used, and ``per``, which is
+        ``"year"`` for the slope of a date and else empty. An estimate of 0.03 is three points of
+        share. A term that rests on one cluster has infinite ends.
 
     Examples
     --------
@@ -71,6 +73,7 @@ def topic_effects(
     design = Design.learn(formula, names, blocks)
     is_shown = np.array(design.names) != "Intercept"
     estimates, sizes = regress(blocks, design, np.eye(len(is_shown))[is_shown])
-    terms = [name for name in design.names if name != "Intercept"]
+    terms = list(compress(design.names, is_shown))
+    units = ["year" if is_date else "" for is_date in compress(design.per_year, is_shown)]
     columns = {"term": terms, **estimates.columns(level), **estimates.tests(axis=1), **sizes}
-    return table_like(X, by_topic(model, columns))
+    return table_like(X, by_topic(model, columns | {"per": units}))

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from skthread._table.columns import as_table
 from skthread.inspection import topic_effects, topic_shares
 from skthread.plot._canvas import (
     FAINT,
@@ -170,7 +171,7 @@ class TopicEffectsDisplay(Display):
         found = found.with_topics(topics, clarity, _room(found.names), "the smallest q-values")
         found = found.with_topics(topics, found.cells[:, 0, 0], len(found.topics), "")
         cells = found.cells.transpose(1, 0, 2)[:, :, None]
-        titles = [re.sub(r"\[T\.(.*?)\]", r" = \1", str(term)) for term in found.items]
+        titles = _term_titles(self.effects, found.items)
         ax, self.axes_ = _draw(
             ax, found.names, titles, cells, found, is_faint=cells[..., 3] >= _LEVEL
         )
@@ -179,6 +180,15 @@ class TopicEffectsDisplay(Display):
             panel.set_xlabel("Points of share")
         self.topics_ = found.topics
         return self._finish(ax, *self.axes_)
+
+
+def _term_titles(effects: Any, terms: list[Any]) -> list[str]:
+    table = as_table(effects)
+    per = dict(table.select("term", "per").iter_rows()) if "per" in table.columns else {}
+    return [
+        re.sub(r"\[T\.(.*?)\]", r" = \1", str(term)) + ", per year" * (str(per.get(term)) == "year")
+        for term in terms
+    ]
 
 
 def _line_height(labels: list[Any], n_series: int) -> float:
