@@ -1,6 +1,7 @@
 """The displays of skthread.inspection's tables, and what holds for every figure."""
 
 import warnings
+from datetime import datetime
 
 import matplotlib
 import numpy as np
@@ -149,6 +150,22 @@ def test_a_trend_follows_its_periods_even_with_no_bounds(model):
         assert list(line.get_xdata()) == shares.group.tolist()
         assert_allclose(line.get_ydata(), shares.estimate)
         assert np.isfinite(display.ax_.collections[0].get_paths()[0].vertices).all()
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_tables_are_drawn_as_before_after_a_trip_through_csv(model, library, tmp_path):
+    def reread(table):
+        (table.to_csv if library is pd else table.write_csv)(tmp_path / "table.csv")
+        return library.read_csv(tmp_path / "table.csv")
+
+    table = TABLE if library is pd else pl.from_pandas(TABLE)
+    shares = inspection.topic_shares(model, table, "date", "quarter")
+    (line,) = plot.TopicTrendsDisplay(reread(shares)).plot(topics=0).ax_.lines
+    assert list(line.get_xdata()) == [datetime(2020, month, 1) for month in (1, 4, 7, 10)]
+    assert_allclose(line.get_ydata(), shares["estimate"][:4])
+    effects = reread(inspection.topic_effects(model, table, "date + message"))
+    titles = [panel.get_title() for panel in plot.TopicEffectsDisplay(effects).plot().axes_]
+    assert titles == ["date, per year", "message"]
 
 
 def test_the_matrix_has_a_row_for_each_parent(model):

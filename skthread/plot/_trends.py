@@ -1,6 +1,6 @@
 """The display of topics' shares over time, or along a number."""
 
-from datetime import date
+from datetime import date, datetime
 from numbers import Real
 from typing import Any, Self
 
@@ -86,11 +86,7 @@ class TopicTrendsDisplay(Display):
             This display.
         """
         found = Results.read(self.shares, "topic_shares", "group", "n_messages")
-        if not all(isinstance(group, date | Real) for group in found.items):
-            raise ValueError(
-                f"A trend needs shares by times or numbers, but these are by groups such as "
-                f"{found.items[0]!r}. Use TopicSharesDisplay."
-            )
+        x = list(map(_time_or_number, found.items))
         letters = _LETTERS_ACROSS // max(check_count(n_columns, "n_columns"), 2)
         height = _PANEL_HEIGHT + _LINE * n_lines([wrapped(name, letters) for name in found.names])
         room = n_columns * max(int((PAGE_HEIGHT - _MARGINS) / height), 1)
@@ -101,15 +97,26 @@ class TopicTrendsDisplay(Display):
             ax, min(3 + 2.5 * n_columns, PAGE_WIDTH), _MARGINS + max(n_rows * height, 2.5)
         )
         self.axes_, self.topics_ = divide(ax, n_panels, n_columns), found.topics
-        order = np.argsort(found.items)
+        order = np.argsort(x)
         for panel, name, cells in zip(self.axes_, found.names, found.cells[:, order], strict=True):
-            _draw_trend(panel, [found.items[k] for k in order], cells)
+            _draw_trend(panel, [x[k] for k in order], cells)
             panel.set_title(wrapped(name, letters), size=9, loc="left", **LITERAL)
         for panel in self.axes_[::n_columns]:
             panel.set_ylabel("Share", size=9)
         if found.notes:
             write_note(self.axes_[(n_rows - 1) * n_columns], found.notes[0], 30)
         return self._finish(ax, *self.axes_)
+
+
+def _time_or_number(group: Any) -> Any:
+    """Times come back from a CSV file as text."""
+    try:
+        return group if isinstance(group, date | Real) else datetime.fromisoformat(group)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"A trend needs shares by times or numbers, but these are by groups such as {group!r}. "
+            "Use TopicSharesDisplay."
+        ) from None
 
 
 def _draw_trend(ax: Any, x: list[Any], cells: np.ndarray) -> None:
