@@ -148,10 +148,7 @@ def _read(report: Report, quantity: str) -> tuple[Effect, np.ndarray]:
     if quantity not in _quantities(report):
         raise ValueError(f"quantity must be one of {_quantities(report)}; got {quantity!r}.")
     if quantity in report.alpha:
-        value = Effect(report.alpha[quantity], *report.alpha_ci[quantity])
         draws = report.draws["alpha"].T[[*report.alpha].index(quantity)]
     else:
-        value, draws = getattr(report, quantity), report.draws[quantity]
-    if not isinstance(value, Effect):
-        value = Effect(value, *getattr(report, f"{quantity}_ci"))
-    return value, draws[~np.isnan(draws)]
+        draws = report.draws[quantity]
+    return report.effect(quantity), draws[~np.isnan(draws)]

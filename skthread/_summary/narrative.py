@@ -16,6 +16,12 @@ _UNITS = (
     "A token is a counted word. A gain of 0.05 nats makes the hidden words about 5% more probable. "
     "A pseudo-count is how many of a reply's own words a context is worth."
 )
+_OPTIONAL_SHARES = {
+    "net_parent_share": "parent share, net of the placebo's",
+    "decay": "decay of ancestors",
+    "rho": "replies that inherit (rho)",
+    "inherit_rate": "mean inherit weight",
+}
 
 
 class _Claim(NamedTuple):
@@ -68,17 +74,16 @@ def summarise(report: Report) -> Summary:
     }
     title = f"Thread smoothing over {setup.base}, {setup.n_topics} topics"
     numbers = [*(_gains(report) if is_calibrated else ()), *_parameters(report)]
+    rows = [
+        row._replace(caution=" ".join(each.text for each in cautions if each.bears_on(quantity)))
+        for quantity, row in numbers
+    ]
     return Summary(
         ", ".join([title, *(name for name, is_on in options.items() if is_on)]),
         tuple(_data(report)),
         tuple(_findings(report)) if is_calibrated else (),
         tuple(caution.text for caution in cautions),
-        tuple(
-            row._replace(
-                caution=" ".join(each.text for each in cautions if each.bears_on(quantity))
-            )
-            for quantity, row in numbers
-        ),
+        tuple(rows),
         units=_UNITS if numbers else "",
     )
 
@@ -97,13 +102,11 @@ def _data(report: Report) -> Iterator[str]:
     elif (sample := report.sample) is None:
         yield "The pseudo-counts were fixed by `alpha`, so nothing was held out or measured."
     else:
-        units = {"thread": "threads", "branch": "top-level branches", "leaf": "replies"}[
-            sample.unit
-        ]
+        units = {"thread": "threads", "branch": "top-level branches", "leaf": "replies"}
         yield (
             f"To test the model, words were hidden from {sample.n_leaves:,} unanswered replies of "
-            f"{sample.min_tokens} or more words, in {sample.n_units:,} {units}. The findings rest "
-            f"on {sample.n_test_tokens:,} hidden words."
+            f"{sample.min_tokens} or more words, in {sample.n_units:,} {units[sample.unit]}. The "
+            f"findings rest on {sample.n_test_tokens:,} hidden words."
         )
         if sample.n_leaves < sample.n_eligible:
             yield (
@@ -134,8 +137,8 @@ def _gains(report: Report) -> Iterator[tuple[str, Row]]:
 
 
 def _parameters(report: Report) -> Iterator[tuple[str, Row]]:
-    for name, count in report.alpha.items():
-        yield name, _row(_COUNTS, name, Effect(count, *report.alpha_ci[name]))
+    for name in report.alpha:
+        yield name, _row(_COUNTS, name, report.effect(name))
     for label, alpha in report.alpha_by_community.items():
         for name, count in alpha.items():
             effect = Effect(count, *report.alpha_by_community_ci[label][name])
@@ -144,16 +147,9 @@ def _parameters(report: Report) -> Iterator[tuple[str, Row]]:
         for name, value in report.applied_parameters.items():
             yield "completion", _row("Added on top of refinement", name, Effect(value))
     if "parent" in report.alpha:
-        share = Effect(report.parent_share, *report.parent_share_ci)
-        yield "parent_share", _row("Shares", "parent share", share)
-    optional = {
-        "net_parent_share": ("parent share, net of the placebo's", report.net_parent_share),
-        "decay": ("decay of ancestors", Effect(report.decay, *report.decay_ci)),
-        "rho": ("replies that inherit (rho)", Effect(report.rho, *report.rho_ci)),
-        "inherit_rate": ("mean inherit weight", Effect(report.inherit_rate)),
-    }
-    for quantity, (name, effect) in optional.items():
-        if not np.isnan(effect.estimate):
+        yield "parent_share", _row("Shares", "parent share", report.effect("parent_share"))
+    for quantity, name in _OPTIONAL_SHARES.items():
+        if not np.isnan((effect := report.effect(quantity)).estimate):
             yield quantity, _row("Shares", name, effect)
 
 

@@ -90,6 +90,14 @@ class Report:
     encoder_weight: float = np.nan
     encoder_effect: Effect = field(default_factory=Effect)
 
+    def effect(self, quantity: str) -> Effect:
+        """A field, or a context's pseudo-count, with its interval."""
+        if quantity in self.alpha:
+            return Effect(self.alpha[quantity], *self.alpha_ci[quantity])
+        if isinstance(value := getattr(self, quantity), Effect):
+            return value
+        return Effect(value, *getattr(self, f"{quantity}_ci", ()))
+
     @classmethod
     def of(
         cls, setup: Setup, messages: Messages, blind: Weights, applied: Weights, found: Findings

@@ -3,6 +3,8 @@
 import html
 import textwrap
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -75,26 +77,19 @@ class Summary:
             lines += ["", "Topics", *(_item(f"{k:3}  ", x) for k, x in enumerate(self.topics))]
         for heading, sentences in self._lists():
             lines += ["", heading, *(_item("- ", sentence) for sentence in sentences)]
-        cells = [_cells(row) for row in self.rows]
-        width = max(
-            [len(name) + 2 for name, _, _ in cells] + [len(r.section) for r in self.rows] + [0]
-        )
-        for row, (name, estimate, interval), is_first in zip(
-            self.rows, cells, self._firsts(), strict=True
-        ):
-            if is_first:
-                lines += ["", f"{row.section:{width}}  {'estimate':>9}  95% interval"]
-            lines.append(f"{'  ' + name:{width}}  {estimate:>9}  {interval}".rstrip())
+        table = self._table()
+        width = max((len(name) + 2 * (tag == "td") for tag, (name, _, _) in table), default=0)
+        for tag, (name, estimate, interval) in table:
+            lines += [""] * (tag == "th")
+            lines.append(
+                f"{'  ' * (tag == 'td') + name:{width}}  {estimate:>9}  {interval}".rstrip()
+            )
         return "\n".join([*lines, "", _item("", self.units)] if self.units else lines)
 
     def table_html(self) -> str:
         """The numbers as an HTML table, with a note on their units."""
-        table = []
-        for row, is_first in zip(self.rows, self._firsts(), strict=True):
-            if is_first:
-                table.append(_html_row("th", (row.section, "estimate", "95% interval")))
-            table.append(_html_row("td", _cells(row)))
-        return f"<table>{''.join(table)}</table>{_tag('p', self.units)}" if table else ""
+        table = "".join(_html_row(*line) for line in self._table())
+        return table and f"<table>{table}</table>{_tag('p', self.units)}"
 
     def _repr_html_(self) -> str:
         parts = [_tag("h4", self.title), _tag("p", " ".join(self.data))]
@@ -105,10 +100,13 @@ class Summary:
             parts += [_tag("h5", heading), "<ul>", *(_tag("li", s) for s in sentences), "</ul>"]
         return f"<div>{''.join(parts)}{self.table_html()}</div>"
 
-    def _firsts(self) -> list[bool]:
-        """Whether each row opens a section."""
-        sections = [row.section for row in self.rows]
-        return [now != before for before, now in zip([None, *sections], sections, strict=False)]
+    def _table(self) -> list[tuple[str, tuple[str, str, str]]]:
+        """The cells of each line, after "th" for a section's heading or else "td"."""
+        lines = []
+        for section, rows in groupby(self.rows, attrgetter("section")):
+            lines.append(("th", (section, "estimate", "95% interval")))
+            lines += [("td", _cells(row)) for row in rows]
+        return lines
 
     def _lists(self) -> list[tuple[str, tuple[str, ...]]]:
         lists = [("Found", self.findings), ("Read with care", self.cautions)]

@@ -242,7 +242,7 @@ def _gains(fit: Report) -> dict[str, Effect]:
 
 
 def _shares(fit: Report) -> dict[str, Effect]:
-    share = Effect(fit.parent_share, *fit.parent_share_ci)
+    share = fit.effect("parent_share")
     return {"Parent share": share, "Net of a shuffled parent's": fit.net_parent_share}
 
 
