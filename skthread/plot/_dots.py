@@ -22,12 +22,11 @@ from skthread.plot._canvas import (
     write_note,
 )
 from skthread.plot._lettering import LITERAL, n_lines, wrapped
-from skthread.plot._results import Results, in_percent, view_of
+from skthread.plot._results import Q_LEVEL, Results, in_percent, view_of
 
 _LABEL_WIDTH, _TITLE_WIDTH = 42, 16
 _MOST_SERIES, _MOST_PANELS = 4, 5
 _MARGINS, _LINE = 1.7, 0.15  # inches
-_LEVEL = 0.05
 
 
 class TopicSharesDisplay(Display):
@@ -167,14 +166,13 @@ class TopicEffectsDisplay(Display):
         """
         found = Results.read(self.effects, "topic_effects", "term", "q_value")
         found = found.with_items(np.zeros(len(found.items)), _MOST_PANELS, "terms", "the first")
-        clarity = -np.nan_to_num(found.cells[..., 3], nan=1).min(axis=1)
-        found = found.with_topics(topics, clarity, _room(found.names), "the smallest q-values")
+        room = _room(found.names)
+        found = found.with_topics(topics, found.clarities(), room, "the smallest q-values")
         found = found.with_topics(topics, found.cells[:, 0, 0], len(found.topics), "")
         cells = found.cells.transpose(1, 0, 2)[:, :, None]
         titles = _term_titles(self.effects, found.items)
-        ax, self.axes_ = _draw(
-            ax, found.names, titles, cells, found, is_faint=cells[..., 3] >= _LEVEL
-        )
+        is_faint = cells[..., 3] >= Q_LEVEL
+        ax, self.axes_ = _draw(ax, found.names, titles, cells, found, is_faint=is_faint)
         for panel in self.axes_:
             in_percent(panel.xaxis, "")
             panel.set_xlabel("Points of share")
@@ -224,9 +222,8 @@ def _draw(
         for y in range(0, n_labels, 2):
             panel.axhspan(y - 0.5, y + 0.5, color=RULE, alpha=0.14, linewidth=0)
         for y, k in np.ndindex(n_labels, n_series):
-            colour = (
-                "#999999" if is_faint is not None and is_faint[number, y, k] else FIT_COLOURS[k]
-            )
+            is_grey = is_faint is not None and is_faint[number, y, k]
+            colour = "#999999" if is_grey else FIT_COLOURS[k]
             place = y + 0.8 * offsets[k] / n_series
             draw_interval(panel, place, cells[number, y, k, :3], colour, 4.5)
     panels[0].set_yticks(range(n_labels), [wrapped(x, _LABEL_WIDTH) for x in labels], **LITERAL)
@@ -234,7 +231,7 @@ def _draw(
         keys = [ax.plot([], [], "o-", color=c, markersize=4.5)[0] for c in FIT_COLOURS[:n_series]]
         place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2, "fontsize": 9}
         add_legend(ax, keys, [wrapped(name, 26) for name in series], **place)
-    key = [] if is_faint is None else [f"Grey: q ≥ {_LEVEL}."]
+    key = [] if is_faint is None else [f"Grey: q ≥ {Q_LEVEL}."]
     if notes := [*key, *found.notes]:
         write_note(panels[0], "\n".join(notes), 38, "right")
     return ax, panels

@@ -26,10 +26,8 @@ class EffectsDisplay(IntervalDisplay):
 
     Attributes
     ----------
-    ax_ : matplotlib Axes
-        The axes drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
 
     Examples
     --------
@@ -66,6 +64,8 @@ class EffectsDisplay(IntervalDisplay):
 class GainByLengthDisplay(IntervalDisplay):
     """The held-out gain over the base in the shortest, middle and longest thirds of the replies.
 
+    Each fit has the thirds of its own replies.
+
     Parameters
     ----------
     estimates : dict of dict of Effect
@@ -73,10 +73,8 @@ class GainByLengthDisplay(IntervalDisplay):
 
     Attributes
     ----------
-    ax_ : matplotlib Axes
-        The axes drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
 
     Examples
     --------
@@ -91,20 +89,7 @@ class GainByLengthDisplay(IntervalDisplay):
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
-        """Draw `completion_by_length_`. Each fit has the thirds of its own replies.
-
-        Parameters
-        ----------
-        estimator : estimator, or dict or list of estimators
-            As for :meth:`EffectsDisplay.from_estimator`.
-        ax : matplotlib Axes, default=None
-            Where to draw; by default, in a new figure.
-
-        Returns
-        -------
-        display : GainByLengthDisplay
-            The drawn display.
-        """
+        """Draw `completion_by_length_`, as :class:`EffectsDisplay` does the whole gains."""
         return cls({name: _gains(fit) for name, fit in _calibrated(estimator).items()}).plot(ax)
 
 
@@ -150,10 +135,8 @@ class PseudoCountDisplay(IntervalDisplay):
 
     Attributes
     ----------
-    ax_ : matplotlib Axes
-        The axes drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
 
     Examples
     --------

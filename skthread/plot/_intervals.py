@@ -105,9 +105,8 @@ def _arrange(estimates: Estimates) -> list[_Line]:
     labels = {fit: wrapped(fit, _LABEL_WIDTH) for fit in estimates}
     step = _STEP + _EXTRA_STEP * (n_lines(labels.values()) - 1)
     room = int(((PAGE_HEIGHT - _MARGINS) / _UNIT / len(quantities) - _HEADING_STEP) / step)
-    colours = dict(
-        zip(estimates, cycle(FIT_COLOURS[: 1 if len(labels) > len(FIT_COLOURS) else None]))
-    )
+    palette = FIT_COLOURS if len(estimates) <= len(FIT_COLOURS) else FIT_COLOURS[:1]
+    colours = dict(zip(estimates, cycle(palette)))
     lines: list[_Line] = []
     for name in quantities:
         lines.append(_Line(lines[-1].y + _HEADING_STEP if lines else 0, name))

@@ -8,6 +8,8 @@ import numpy as np
 from skthread._table.columns import as_table
 from skthread.plot._canvas import choose_topics
 
+Q_LEVEL = 0.05
+
 
 def read_columns(table: Any, source: str, *names: str) -> list[list[Any]]:
     """The columns of a table that the function `source` returned."""
@@ -43,14 +45,17 @@ class Results:
             {x: k for k, x in enumerate(dict.fromkeys(c))} for c in (topics, items)
         )
         cells = np.full((len(row_of), len(column_of), len(numbers)), np.nan)
-        cells[[row_of[x] for x in topics], [column_of[x] for x in items]] = np.array(
-            numbers, float
-        ).T
+        places = [row_of[x] for x in topics], [column_of[x] for x in items]
+        cells[places] = np.array(numbers, float).T
         return cls(list(name_of), list(map(str, name_of.values())), list(column_of), cells)
 
     def sizes(self) -> np.ndarray:
         """For shares, with the number of messages as the extra: each topic's over all groups."""
         return np.nansum(self.cells[..., 0] * self.cells[..., 3], axis=1)
+
+    def clarities(self) -> np.ndarray:
+        """With q-values as the extra: each topic's least, negated."""
+        return -np.nan_to_num(self.cells[..., 3], nan=1).min(axis=1)
 
     def with_topics(self, topics: Any, merit: np.ndarray, room: int, rule: str) -> Self:
         """The given `topics`, or else as many as there is `room` for, by falling `merit`."""

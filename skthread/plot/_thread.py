@@ -16,6 +16,7 @@ from skthread.plot._canvas import (
     TOPIC_COLOURS,
     Display,
     add_legend,
+    check_count,
     get_axes,
 )
 from skthread.plot._lettering import LITERAL, n_lines, one_line, wrapped
@@ -51,10 +52,8 @@ class ThreadDisplay(Display):
 
     Attributes
     ----------
-    ax_ : matplotlib Axes
-        The axes drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
     shown_ : ndarray of int
         The messages drawn, from the top down, as positions in `parents`.
     topics_ : ndarray of int
@@ -205,7 +204,7 @@ class ThreadDisplay(Display):
 
 
 def _first_shown(place: np.ndarray, around: int | None, n_shown: int) -> int:
-    check_scalar(n_shown, "max_messages", Integral, min_val=1)
+    check_count(n_shown, "max_messages")
     if around is None:
         return 0
     check_scalar(around, "around", Integral, min_val=0, max_val=len(place) - 1)
@@ -239,10 +238,8 @@ def _main_topics(mixes: np.ndarray) -> np.ndarray:
 def _draw_mixes(
     ax: Any, mixes: list[np.ndarray], lefts: np.ndarray, topics: np.ndarray, names: list[str]
 ) -> None:
-    labels, colours = (
-        [wrapped(names[k], _NAME_WIDTH) for k in topics],
-        [*TOPIC_COLOURS[: len(topics)]],
-    )
+    labels = [wrapped(names[k], _NAME_WIDTH) for k in topics]
+    colours = [*TOPIC_COLOURS[: len(topics)]]
     if n_others := len(names) - len(topics):
         labels.append(f"{n_others} other topic{'s' * (n_others > 1)}")
         colours.append(OTHER_COLOUR)

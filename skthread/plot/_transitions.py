@@ -7,11 +7,10 @@ import numpy as np
 from skthread.inspection import topic_transitions
 from skthread.plot._canvas import INK, PAGE_HEIGHT, PAGE_WIDTH, Display, get_axes, write_note
 from skthread.plot._lettering import LITERAL, n_lines, wrapped
-from skthread.plot._results import Results, in_percent, read_columns
+from skthread.plot._results import Q_LEVEL, Results, in_percent, read_columns
 
 _LABEL_WIDTH, _MOST_TOPICS = 46, 30
 _SIDE, _LINE, _MARGINS = 5.5, 0.14, 1.3  # inches: the matrix at its widest, and a line of text
-_LEVEL = 0.05
 
 
 class TopicTransitionsDisplay(Display):
@@ -72,44 +71,36 @@ class TopicTransitionsDisplay(Display):
         found = Results.read(table, source, "reply_topic", "q_value", "parent_")
         unit_of = dict(zip(*read_columns(table, source, "parent_topic", "unit"), strict=True))
         line = 0.06 + _LINE * n_lines(_labels(found))
-        clarity = -np.nan_to_num(found.cells[..., 3], nan=1).min(axis=1)
         room = int(np.clip((PAGE_HEIGHT - _MARGINS) / line, 1, _MOST_TOPICS))
-        found = found.with_topics(topics, clarity, room, "the smallest q-values")
+        found = found.with_topics(topics, found.clarities(), room, "the smallest q-values")
         if topics is None:
-            found = found.with_topics(sorted(found.topics), clarity, room, "")
+            found = found.with_topics(None, -np.array(found.topics), room, "")
         if not set(found.topics) <= set(found.items):
             raise ValueError("The table lacks some replies' topics. Pass it whole, with topics=.")
-        cells, n_topics = (
-            found.cells[:, list(map(found.items.index, found.topics))],
-            len(found.topics),
-        )
+        cells = found.cells[:, list(map(found.items.index, found.topics))]
+        n_topics = len(found.topics)
         side = min(n_topics * max(line, 0.5), _SIDE)
         ax = get_axes(ax, PAGE_WIDTH - _SIDE + side, max(side, n_topics * line, 2.5) + _MARGINS)
         # One wild estimate with a wide interval must not wash out the others.
-        sizes, is_clear = np.abs(np.nan_to_num(cells[..., 0])), cells[..., 3] < _LEVEL
+        sizes, is_clear = np.abs(np.nan_to_num(cells[..., 0])), cells[..., 3] < Q_LEVEL
         most = sizes.max(where=is_clear, initial=np.quantile(sizes, 0.9)) or 1
         self.image_ = ax.imshow(cells[..., 0], cmap="RdBu_r", vmin=-most, vmax=most, aspect="auto")
         is_general = np.array([unit_of[k] == "thread" for k in found.topics])
         for y, x in np.argwhere(is_clear):
             colour = "white" if sizes[y, x] > 0.6 * most else INK
             fill = colour if is_general[y] else "none"
-            ax.plot(
-                x, y, "o", color=colour, markerfacecolor=fill, markersize=4, markeredgewidth=0.8
-            )
+            ax.plot(x, y, "o", color=colour, mfc=fill, markersize=4, markeredgewidth=0.8)
         ax.set_yticks(range(n_topics), _labels(found), **LITERAL)
-        ax.set_xticks(
-            range(n_topics), [*map(str, found.topics)], rotation=90 * (max(found.topics) > 99)
-        )
+        rotation = 90 * (max(found.topics) > 99)
+        ax.set_xticks(range(n_topics), [*map(str, found.topics)], rotation=rotation)
         ax.set(xlabel="Topic of the reply", ylabel="Topic of the parent")
         ax.tick_params(length=0, labelsize=8.5 if n_topics <= 20 else 7)
         extend = "both" if sizes.max() > most else "neither"
         bar = ax.figure.colorbar(self.image_, ax=ax, shrink=0.7, aspect=28, pad=0.03, extend=extend)
         bar.set_label("Points of share, against\nthe thread's other replies", size=9)
         in_percent(bar.ax.yaxis, "")
-        key = f"Dots: q < {_LEVEL}" + (
-            "." if is_general.all() else "; hollow, in these threads only."
-        )
-        write_note(ax, "\n".join([key, *found.notes]), 34)
+        hollow = "" if is_general.all() else "; hollow, in these threads only"
+        write_note(ax, "\n".join([f"Dots: q < {Q_LEVEL}{hollow}.", *found.notes]), 34)
         self.topics_ = found.topics
         return self._finish(ax)
 

@@ -40,10 +40,8 @@ class TopWordsDisplay(Display):
 
     Attributes
     ----------
-    ax_ : matplotlib Axes
-        The axes drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
     bars_ : matplotlib BarContainer
         The words' bars, topic by topic.
 
