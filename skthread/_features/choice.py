@@ -137,10 +137,10 @@ def _of_unit_length(recipe: Recipe, parts: dict[Part, mx.Matrix], limit: int) ->
     """On average and without the tree, as TF-IDF is, so that the usual regularisation suits."""
     sizes = [mx.squared_norms(block).mean() for block in recipe.blocks(parts, limit)]
     size = np.sqrt(max(sum(sizes[:-1]), sizes[-1] / 4) if TREE in recipe.weights else sum(sizes))
-    # The tree's few columns gain nothing from more weight, and would slow a solver down.
-    most = {TREE: 1.0}
-    weights = {name: min(w / size, most.get(name, np.inf)) for name, w in recipe.weights.items()}
-    return replace(recipe, weights={name: float(weight) for name, weight in weights.items()})
+    weights = {name: float(weight / size) for name, weight in recipe.weights.items()}
+    if TREE in weights:  # its few columns gain nothing from more, and would slow a solver down
+        weights[TREE] = min(weights[TREE], 1.0)
+    return replace(recipe, weights=weights)
 
 
 def _unchosen(

@@ -126,10 +126,8 @@ class Contexts:
             "log_thread_size": np.log1p(self._count("thread", rows)),
         }
         for name, values in self.forms.items():
-            measures[name], measures[f"parent_{name}"] = (
-                values[rows],
-                values[parent] * (parent >= 0),
-            )
+            measures[name] = values[rows]
+            measures[f"parent_{name}"] = values[parent] * (parent >= 0)
         if self.times is not None:
             delay = np.maximum(self.times[rows] - self.times[parent], 0)
             measures["log_delay"] = np.log1p(delay) * (parent >= 0)

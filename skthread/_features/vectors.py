@@ -124,9 +124,8 @@ class VectorSource:
         if self.encoder is not None:
             vectors = Embedder(self.encoder).embed(vectors)
         elif self.transformer is not None and fitting:
-            vectors = _fit_transform(
-                self.transformer, rows.main.to_native() if self.topic_model else vectors
-            )
+            X = rows.main.to_native() if self.topic_model else vectors
+            vectors = _fit_transform(self.transformer, X)
         elif self.topic_model:
             vectors = _through_topics(self.transformer, schema, rows)
         elif self.transformer is not None:

@@ -27,14 +27,6 @@ def fingerprints(counts: sp.csr_array) -> np.ndarray:
     return scramble(np.diff(running[counts.indptr]))
 
 
-def find_sorted(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Where each of `wanted` is among the sorted `keys`, or -1."""
-    if not len(keys):
-        return np.full(wanted.shape, -1)
-    found = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-    return np.where(keys[found] == wanted, found, -1)
-
-
 class Embedder:
     """Embeds texts, and remembers their vectors.
 

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from sklearn.utils import check_scalar
 
 from skthread._runtime import kernel, stop_if_abandoned
-from skthread._semantic.embedding import check_dimension, find_sorted
+from skthread._semantic.embedding import check_dimension
 from skthread._storage import check_table, stored
 
 # One tile of similarities is 8 MB.
@@ -54,9 +54,6 @@ class NeighbourPool:
         Where few rows are that long, the threshold falls until it admits the longest twentieth
         (at least five times `n_neighbors`, and it stops falling at 1,000 rows).
         """
-        check_scalar(n_neighbors, "n_neighbors", Integral, min_val=1)
-        if not len(embeddings) == len(fingerprints) == len(lengths) == len(mixes):
-            raise ValueError("embeddings, fingerprints, lengths and mixes must have equal lengths.")
         rows = np.unique(fingerprints, return_index=True)[1]
         rows = rows[((lengths > 0) & embeddings.any(axis=1))[rows]]
         if len(rows):
@@ -84,7 +81,7 @@ class NeighbourPool:
             stop_if_abandoned()
             rows = active[start : start + _QUERIES_PER_TILE]
             block = np.ascontiguousarray(queries[rows], np.float32)
-            barred_rows = find_sorted(self.fingerprints, barred[rows])
+            barred_rows = self._rows_of(barred[rows])
             similarity, neighbours = self._search(block, barred_rows)
             mixes[rows] = self._average(similarity, neighbours)
             found[rows] = similarity[:, 0] > 0
@@ -95,6 +92,11 @@ class NeighbourPool:
         check_table(self.fingerprints, "the neighbours' hashes", len(self), dtype=np.uint64)
         check_table(self.mixes, "the neighbours' mixes", len(self), None)
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
+
+    def _rows_of(self, fingerprints: np.ndarray) -> np.ndarray:
+        """-1 for any that is not in the pool."""
+        rows = np.minimum(np.searchsorted(self.fingerprints, fingerprints), len(self) - 1)
+        return np.where(self.fingerprints[rows] == fingerprints, rows, -1)
 
     def _search(self, queries: np.ndarray, barred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shape = len(queries), min(self.n_neighbors, len(self))

@@ -71,7 +71,8 @@ def encode(value: Any, leaf: Leaf) -> Any:
         if len(getattr(value, "shape", ())) == 1:
             return encode(list(value), leaf)
     if cls is MetadataRequest:
-        methods = {name: each.requests for name, each in vars(value).items() if _requests(each)}
+        found = {name: getattr(each, "requests", None) for name, each in vars(value).items()}
+        methods = {name: requests for name, requests in found.items() if requests}
         return {"requests": encode(methods, leaf)}
     return {"leaf": leaf(value)}
 
@@ -163,10 +164,6 @@ def check_table(table: Any, name: str, *shape: int | None, dtype: type = np.floa
             f"its arrays disagree: {name} has shape {found}, where the rest of the model needs "
             f"{np.dtype(dtype).name} of shape {shape}"
         )
-
-
-def _requests(method: Any) -> bool:
-    return bool(getattr(method, "requests", None))
 
 
 def _as_request(methods: dict[str, dict[str, Any]]) -> MetadataRequest:

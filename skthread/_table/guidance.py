@@ -59,15 +59,11 @@ def describe_unknown(words: list[str]) -> str:
 
 def lasting_words(earlier: Any, vectorizer: ForumVectorizer) -> list[str]:
     """The next vectorizer's own `keep_words`, and the `earlier` one's words, however rare now."""
-    kept, stopped = (
-        [] if x is None else [*x] for x in (vectorizer.keep_words, vectorizer.stop_words)
-    )
+    kept = [] if vectorizer.keep_words is None else [*vectorizer.keep_words]
     if not isinstance(earlier, ForumVectorizer):
         return kept
-    unwanted = {
-        *(earlier.homographs_.words if earlier.homographs_ else ()),
-        *map(str.lower, stopped),
-    }
+    unwanted = set(map(str.lower, () if vectorizer.stop_words is None else vectorizer.stop_words))
+    unwanted.update(earlier.homographs_.words if earlier.homographs_ else ())
     return kept + [word for word in earlier.vocabulary_ if word not in unwanted]
 
 

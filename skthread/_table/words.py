@@ -7,7 +7,7 @@ from skthread._table.topics import largest
 from skthread._text.phrases import Phrases, display_terms
 
 RANKS = ("probability", "relevance", "frex")
-RELEVANCE_WEIGHT = 0.6  # of a word's probability against its lift, as Sievert and Shirley advise
+_RELEVANCE_WEIGHT = 0.6  # of a word's probability against its lift, as Sievert and Shirley advise
 _EXCLUSIVITY_WEIGHT = 0.5
 _NAME_TERMS, _MOST_NAME_TERMS = 3, 8
 
@@ -19,7 +19,7 @@ def word_scores(topics: np.ndarray, frequencies: np.ndarray, rank: str) -> np.nd
     if rank == "probability":
         return topics
     if rank == "relevance":
-        return relevance(topics, frequencies, RELEVANCE_WEIGHT)
+        return relevance(topics, frequencies, _RELEVANCE_WEIGHT)
     frequent, exclusive = (rankdata(each, axis=1) for each in (topics, topics / topics.sum(axis=0)))
     return 1 / (_EXCLUSIVITY_WEIGHT / exclusive + (1 - _EXCLUSIVITY_WEIGHT) / frequent)
 
@@ -55,12 +55,11 @@ def name_topics(
 
     The topics in `settled` keep those names.
     """
-    scores = word_scores(topics, frequencies, "relevance")
+    scores = relevance(topics, frequencies, _RELEVANCE_WEIGHT)
     names = dict(settled)
     taken = {frozenset(name.split(", ")) for name in names.values()}
-    for topic, terms in enumerate(
-        top_terms(scores, vocabulary, phrases, _MOST_NAME_TERMS).tolist()
-    ):
+    best = top_terms(scores, vocabulary, phrases, _MOST_NAME_TERMS).tolist()
+    for topic, terms in enumerate(best):
         if topic not in names:
             choices = [terms[:n] for n in range(_NAME_TERMS, _MOST_NAME_TERMS + 1)]
             choices.append([*terms[:_NAME_TERMS], f"topic {topic}"])

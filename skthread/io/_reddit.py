@@ -172,6 +172,5 @@ def _parent(parent_id: str | int | None, post: str) -> str:
 
 
 def _full_name(identifier: str, prefix: str) -> str:
-    return (
-        identifier if identifier.startswith((COMMENT_PREFIX, POST_PREFIX)) else prefix + identifier
-    )
+    is_full = identifier.startswith((COMMENT_PREFIX, POST_PREFIX))
+    return identifier if is_full else prefix + identifier

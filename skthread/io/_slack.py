@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from skthread.io._files import File, FilePath, existing_paths, files_in, folder_name
+from skthread.io._files import FilePath, existing_paths, files_in, folder_name
 from skthread.io._messages import message_table, whole_number
 from skthread.io._records import read_records
 
@@ -88,7 +88,7 @@ def read_slack(path: FilePath | Iterable[FilePath]) -> Any:
     ['ops/60.000200', 'ops/50.000100', 'Agreed.']
     """
     paths = existing_paths(path)
-    given = set(paths)
+    given = {each for each in paths if each.name != "users.json"}
     with files_in(paths, ".json") as files:
         names = {
             user.id: user.name or user.id
@@ -96,7 +96,7 @@ def read_slack(path: FilePath | Iterable[FilePath]) -> Any:
             if file.name in ("users.json", "org_users.json")
             for user in read_records(file, _User, "a Slack user")
         }
-        days = [file for file in files if _DAY.match(file.name) or _is_given(file, given)]
+        days = [file for file in files if _DAY.match(file.name) or file in given]
         messages = [
             (channel, message)
             for file, channel in zip(days, map(folder_name, days), strict=True)
@@ -115,10 +115,6 @@ def read_slack(path: FilePath | Iterable[FilePath]) -> Any:
         for channel, message in messages
         if message.subtype in _WRITTEN or (channel, message.ts) in answered
     )
-
-
-def _is_given(file: File, given: set[Any]) -> bool:
-    return file in given and file.name != "users.json"
 
 
 def _unwrap(value: dict[str, Any]) -> list[Any] | None:

@@ -127,6 +127,7 @@ class ThreadKFold(BaseCrossValidator):
         loads = [(0, fold) for fold in range(self.n_splits)]
         folds = np.empty(len(sizes), np.int64)
         for thread, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
-            n_rows, folds[thread] = lightest = loads[0]
-            heapq.heapreplace(loads, (n_rows + size, lightest[1]))
+            n_rows, lightest = loads[0]
+            folds[thread] = lightest
+            heapq.heapreplace(loads, (n_rows + size, lightest))
         return folds

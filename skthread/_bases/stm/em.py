@@ -1,5 +1,6 @@
 """One run of variational EM, from a run of the Gibbs sampler."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -72,7 +73,7 @@ def run_em(plan: Plan, seed: int) -> Run:
             if n_iter > _WARM_UP:
                 model = _maximise(tally, model, gram)
             else:
-                model, n_calm = model.with_word_counts(tally.word_counts), 0
+                model, n_calm = replace(model, word_counts=tally.word_counts), 0
     return Run(model, float(bound), n_iter, n_calm == _CALM_ITERATIONS)
 
 

@@ -53,9 +53,6 @@ class Parameters:
     def log_det_precision(self) -> float:
         return np.linalg.slogdet(self.precision)[1]
 
-    def with_word_counts(self, word_counts: np.ndarray) -> "Parameters":
-        return Parameters(word_counts, self.word_prior, self.coef, self.covariance)
-
     @property
     def topics(self) -> np.ndarray:
         return np.ascontiguousarray(((self.word_counts + self.word_prior) * self.topic_scales).T)
