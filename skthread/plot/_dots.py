@@ -84,11 +84,6 @@ class TopicSharesDisplay(Display):
             Where to draw; by default, in a new figure.
         topics : list of int or str, default=None
             The topics to draw, in order. By default the largest, as many as fit on a page.
-
-        Returns
-        -------
-        display : TopicSharesDisplay
-            This display.
         """
         found = Results.read(self.shares, "topic_shares", "group", "n_messages")
         if (n_groups := len(found.items)) <= _MOST_SERIES:
@@ -158,11 +153,6 @@ class TopicEffectsDisplay(Display):
         topics : list of int or str, default=None
             The topics to draw, in order. By default they are sorted by the first term's effect,
             and if they do not fit on a page, those with the smallest q-values are kept.
-
-        Returns
-        -------
-        display : TopicEffectsDisplay
-            This display.
         """
         found = Results.read(self.effects, "topic_effects", "term", "q_value")
         found = found.with_items(np.zeros(len(found.items)), _MOST_PANELS, "terms", "the first")

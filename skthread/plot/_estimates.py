@@ -52,11 +52,6 @@ class EffectsDisplay(IntervalDisplay):
             name the fits. To test a difference, use :func:`~skthread.compare_fits`.
         ax : matplotlib Axes, default=None
             Where to draw; by default, in a new figure.
-
-        Returns
-        -------
-        display : EffectsDisplay
-            The drawn display.
         """
         return cls({name: _effects(fit) for name, fit in _calibrated(estimator).items()}).plot(ax)
 
@@ -166,11 +161,6 @@ class PseudoCountDisplay(IntervalDisplay):
             to draw.
         ax : matplotlib Axes, default=None
             Where to draw; by default, in a new figure.
-
-        Returns
-        -------
-        display : PseudoCountDisplay
-            The drawn display.
         """
         fits, estimates = reports_by_name(estimator), {}
         shown = _choose_communities(communities, fits)

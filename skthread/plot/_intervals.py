@@ -56,11 +56,6 @@ class IntervalDisplay(Display):
         ----------
         ax : matplotlib Axes, default=None
             Where to draw; by default, in a new figure.
-
-        Returns
-        -------
-        display : object
-            This display, with `ax_` and `figure_`.
         """
         lines = _arrange(self.estimates)
         ax = get_axes(ax, 7.5, _MARGINS + _UNIT * lines[-1].y)

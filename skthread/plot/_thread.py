@@ -156,11 +156,6 @@ class ThreadDisplay(Display):
             The position of a message to keep in view; by default the first to be read.
         max_messages : int, default=30
             The most messages to draw. Lines run off the edge toward the others.
-
-        Returns
-        -------
-        display : ThreadDisplay
-            This display, with `ax_` and `figure_`.
         """
         forest = Forest.from_parents(self.parents)
         mixes = [np.asarray(self.before, float), np.asarray(self.after, float)]

@@ -61,11 +61,6 @@ class TopicTransitionsDisplay(Display):
         topics : list of int or str, default=None
             The topics to draw, in order. By default all or, if they do not fit on a page, those
             with the smallest q-values.
-
-        Returns
-        -------
-        display : TopicTransitionsDisplay
-            This display.
         """
         table, source = self.transitions, "topic_transitions"
         found = Results.read(table, source, "reply_topic", "q_value", "parent_")

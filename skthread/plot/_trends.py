@@ -79,11 +79,6 @@ class TopicTrendsDisplay(Display):
             The topics to draw, in order. By default the largest, as many as fit on a page.
         n_columns : int, default=4
             The number of panels side by side.
-
-        Returns
-        -------
-        display : TopicTrendsDisplay
-            This display.
         """
         found = Results.read(self.shares, "topic_shares", "group", "n_messages")
         x = list(map(_time_or_number, found.items))

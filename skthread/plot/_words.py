@@ -92,11 +92,6 @@ class TopWordsDisplay(Display):
             The number of topics side by side.
         ax : matplotlib Axes, default=None
             Where to draw; by default, in a new figure.
-
-        Returns
-        -------
-        display : TopWordsDisplay
-            The drawn display.
         """
         check_count(n_words, "n_words")
         fitted = Located.within(estimator)
@@ -130,11 +125,6 @@ class TopWordsDisplay(Display):
             Where to draw; by default, in a new figure.
         n_columns : int, default=5
             The number of topics side by side.
-
-        Returns
-        -------
-        display : TopWordsDisplay
-            This display, with `ax_` and `figure_`.
         """
         words, shares = np.asarray(self.words, dtype=object), np.asarray(self.probabilities, float)
         if words.ndim != 2 or words.shape != shares.shape or not words.size:
