@@ -24,6 +24,7 @@ from skthread.inspection import (
     topic_table,
     topic_transitions,
 )
+from skthread.inspection._stability import _refit
 from skthread.inspection._transitions import Pairs
 from skthread.inspection._unmixing import Readings
 
@@ -104,6 +105,17 @@ def test_a_few_large_threads_speak_for_themselves_alone(follows):
     assert topic_transitions(model, table, unit="thread").df.max() <= 2
 
 
+def test_replies_that_are_purer_than_their_topic_have_a_share_above_one():
+    """1.5 of the first topic less 0.5 of the second is all "aa"."""
+    words, topics = np.array(["aa", "bb"]), np.array([[0.75, 0.25], [0.25, 0.75]])
+    texts = ["", "aa aa aa bb", "aa", "aa bb", "aa bb bb bb", "bb", "aa bb"]
+    links = {"id": range(7), "parent_id": [None, 0, 1, 0, None, None, None]}
+    table = pd.DataFrame({**links, "text": texts})
+    model = knowing(Bunch(table=table, topics=topics, words=words))
+    found = topic_transitions(model, table).query("parent_topic == 0")
+    assert_allclose(found[["share", "expected"]], [[1.5, 0.5], [-0.5, 0.5]], atol=1e-4)
+
+
 def test_flat_threads_have_no_transitions(model):
     roots = np.flatnonzero(FORUM.parents < 0)[FORUM.threads] + 1
     with pytest.raises(ValueError, match="replies answer other replies"):
@@ -164,7 +176,18 @@ def test_the_scan_sizes_any_base_and_changes_nothing():
     assert not hasattr(model, "smoother_")
 
 
+@pytest.mark.parametrize("settings", [{"community": "site"}, {"prevalence": "site"}])
+def test_a_refit_measures_nothing_unseen_and_is_the_same_model(settings):
+    table, model = TABLE.assign(site=FORUM.threads % 2), ThreadTopicModel(3, **settings)
+    refit = _refit(model, table, np.random.default_rng(0))
+    assert np.isnan([refit.smoother_.edge_effect_.estimate, refit.smoother_.completion_.low]).all()
+    whole = model.set_params(random_state=refit.random_state).fit(table)
+    assert_allclose(refit.transform(table), whole.transform(table), atol=1e-9)
+
+
 def test_what_cannot_be_refitted_is_refused(model):
+    with pytest.raises(TypeError, match="smoother must be"):
+        scan_n_topics(ThreadTopicModel(smoother=NMF()), TABLE, [2])
     fixed = ThreadTopicModel(smoother=ThreadSmoothingTransformer(KnownTopics(FORUM.topics)))
     with pytest.raises(ValueError, match="no n_components"):
         scan_n_topics(fixed, TABLE, [2])

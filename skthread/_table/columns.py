@@ -6,11 +6,15 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from narwhals.stable.v2.dependencies import is_dask_dataframe
 
 from skthread._forest.columns import as_array
+from skthread._forest.labels import Labels
+from skthread._forest.times import holds_times
 
 REDDIT_THREAD_COLUMN = "link_id"
 THREAD_COLUMNS = ("thread_id", REDDIT_THREAD_COLUMN)
+MAX_LEVELS = 500
 _N_COLUMNS_SHOWN = 30
 
 
@@ -74,6 +78,15 @@ def as_table(X: Any, name: str = "X") -> nw.DataFrame[Any]:
     return table
 
 
+def header_of(X: Any) -> nw.DataFrame[Any]:
+    """A table with the columns of `X`, by which to check names before Dask computes anything."""
+    if is_dask_dataframe(X):
+        from dask.dataframe.utils import make_meta
+
+        X = make_meta(X)
+    return as_table(X)
+
+
 def get_column(
     table: nw.DataFrame[Any], name: Any, parameter: str, owner: str = ""
 ) -> nw.Series[Any]:
@@ -102,6 +115,35 @@ def find_thread_column(names: Iterable[str | int]) -> str | None:
     """The first of `THREAD_COLUMNS` that `get_column` would find among these."""
     present = set(map(_plain, names))
     return next((name for name in THREAD_COLUMNS if name in present), None)
+
+
+def labels_of(column: nw.Series[Any]) -> Labels:
+    """The column as labels."""
+    return Labels.read(column.to_list(), len(column), f"The column {column.name!r}")
+
+
+def in_declared_order(column: nw.Series[Any], values: Iterable[Any]) -> list[Any]:
+    """The `values` of a column in the order that its type declares, if it declares one."""
+    if column.dtype == nw.Enum or (
+        column.dtype == nw.Categorical and column.implementation.is_pandas_like()
+    ):
+        place = {label: k for k, label in enumerate(column.cat.get_categories().to_list())}
+        return sorted(values, key=lambda label: place.get(label, len(place)))
+    return list(values)
+
+
+def levels_of(column: nw.Series[Any]) -> list[Any] | None:
+    """A covariate's categories; None if it holds numbers, flags or times."""
+    if column.dtype.is_numeric() or column.dtype == nw.Boolean or holds_times(column):
+        return None
+    levels = in_declared_order(column, labels_of(column).values)
+    if len(levels) > MAX_LEVELS:
+        raise ValueError(
+            f"The column {column.name!r} has too many categories, such as {levels[0]!r}; the limit "
+            f"is {MAX_LEVELS}. If it holds numbers or dates, convert it; otherwise merge the rare "
+            "categories."
+        )
+    return levels
 
 
 def _plain(name: str | int) -> str:

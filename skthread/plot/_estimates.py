@@ -26,10 +26,8 @@ class EffectsDisplay(IntervalDisplay):
 
     Attributes
     ----------
-    ax_ : matplotlib Axes
-        The axes drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
 
     Examples
     --------
@@ -54,17 +52,14 @@ class EffectsDisplay(IntervalDisplay):
             name the fits. To test a difference, use :func:`~skthread.compare_fits`.
         ax : matplotlib Axes, default=None
             Where to draw; by default, in a new figure.
-
-        Returns
-        -------
-        display : EffectsDisplay
-            The drawn display.
         """
         return cls({name: _effects(fit) for name, fit in _calibrated(estimator).items()}).plot(ax)
 
 
 class GainByLengthDisplay(IntervalDisplay):
     """The held-out gain over the base in the shortest, middle and longest thirds of the replies.
+
+    Each fit has the thirds of its own replies.
 
     Parameters
     ----------
@@ -73,10 +68,8 @@ class GainByLengthDisplay(IntervalDisplay):
 
     Attributes
     ----------
-    ax_ : matplotlib Axes
-        The axes drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
 
     Examples
     --------
@@ -91,20 +84,7 @@ class GainByLengthDisplay(IntervalDisplay):
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
-        """Draw `completion_by_length_`. Each fit has the thirds of its own replies.
-
-        Parameters
-        ----------
-        estimator : estimator, or dict or list of estimators
-            As for :meth:`EffectsDisplay.from_estimator`.
-        ax : matplotlib Axes, default=None
-            Where to draw; by default, in a new figure.
-
-        Returns
-        -------
-        display : GainByLengthDisplay
-            The drawn display.
-        """
+        """Draw `completion_by_length_`, as :class:`EffectsDisplay` does the whole gains."""
         return cls({name: _gains(fit) for name, fit in _calibrated(estimator).items()}).plot(ax)
 
 
@@ -150,10 +130,8 @@ class PseudoCountDisplay(IntervalDisplay):
 
     Attributes
     ----------
-    ax_ : matplotlib Axes
-        The axes drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    ax_, figure_ : matplotlib Axes and Figure
+        Where it was drawn.
 
     Examples
     --------
@@ -183,11 +161,6 @@ class PseudoCountDisplay(IntervalDisplay):
             to draw.
         ax : matplotlib Axes, default=None
             Where to draw; by default, in a new figure.
-
-        Returns
-        -------
-        display : PseudoCountDisplay
-            The drawn display.
         """
         fits, estimates = reports_by_name(estimator), {}
         shown = _choose_communities(communities, fits)
@@ -242,7 +215,7 @@ def _gains(fit: Report) -> dict[str, Effect]:
 
 
 def _shares(fit: Report) -> dict[str, Effect]:
-    share = Effect(fit.parent_share, *fit.parent_share_ci)
+    share = fit.effect("parent_share")
     return {"Parent share": share, "Net of a shuffled parent's": fit.net_parent_share}
 
 
