@@ -7,34 +7,70 @@ from forums import match_topics, random_counts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import gammaln
+from scipy.special import digamma, gammaln
 
 from skthread import GibbsLDA
-from skthread._bases.gibbs import Documents, Priors, Sampler
-from skthread._bases.gibbs.sweep import BATCH, sweep, sweep_tables
+from skthread._bases.gibbs import Documents, Priors, RowPrior, Sampler
+from skthread._bases.gibbs import estimator as gibbs_estimator
+from skthread._bases.gibbs.priors import row_evidence
+from skthread._bases.gibbs.sweep import Tokens
 from skthread._runtime import Workers
-from skthread._runtime.lanes import padded, padded_zeros, vectors_in
+from skthread._runtime.lanes import padded, padded_zeros
 from skthread.datasets import make_threads
 
 
-@pytest.mark.parametrize("n_topics", [1, 5, 8, 20])
+@pytest.mark.parametrize("n_topics", [1, 5, 8, 12, 20, 32, 70])
 def test_a_draw_follows_the_collapsed_conditional(n_topics):
     """Many copies of one token, each with a row and a word of its own."""
     rng, n_copies, old = np.random.default_rng(0), 40_000, n_topics // 2
-    in_row, in_word = rng.integers(0, 4, (2, n_topics))
-    prior, scale = rng.uniform(0.1, 1, (2, n_topics))
-    expected = (in_row + prior) * (in_word + 0.3) * scale
+    in_row, in_word = rng.integers(0, 4, (2, n_topics)) + rng.uniform(0.1, 1, (2, n_topics))
     own = np.arange(n_topics) == old
-    rows, words = (padded(np.tile(counts + own, (n_copies, 1))) for counts in (in_row, in_word))
-    lines, topics = np.arange(n_copies, dtype=np.uint32), np.full(n_copies, old, np.uint16)
-    tokens, width = (lines, lines, np.ones(n_copies, np.float32), topics), rows.shape[1]
-    fixed = padded(scale), *sweep_tables(n_topics, width), padded_zeros(BATCH * (width + 8)), BATCH
-    sweep(vectors_in(rows), tokens, rows, padded(prior[None]), words, 0.3, *fixed, 7)
-    shares = np.bincount(topics, minlength=n_topics) / n_copies
+    rows, words = (padded(np.tile(masses + own, (n_copies, 1))) for masses in (in_row, in_word))
+    words = padded(np.vstack([words[:, :n_topics], rng.uniform(1, 9, n_topics) * n_copies]))
+    expected = in_row * in_word / words.sum(axis=0, dtype=float)[:n_topics]
+    tokens = Tokens(
+        Documents(sp.eye_array(n_copies, format="csr")).cells(0, n_copies), n_topics, rng
+    )
+    tokens.topics[:] = old
+    tokens.sweep(rows, words, 1)
+    shares = np.bincount(tokens.topics, minlength=n_topics) / n_copies
     assert_allclose(shares, expected / expected.sum(), atol=0.008)
-    drawn = topics[:, None] == np.arange(n_topics)
-    assert_array_equal(rows[:, :n_topics], in_row + drawn)
-    assert_array_equal(words[:, :n_topics], in_word + drawn)
+    drawn = tokens.topics[:, None] == np.arange(n_topics)
+    assert_allclose(rows[tokens.rows, :n_topics], in_row + drawn, atol=1e-6)
+    assert_allclose(words[tokens.words, :n_topics], in_word + drawn, atol=1e-6)
+
+
+def test_many_unlikely_topics_together_get_their_share():
+    rng, n_tokens, n_topics = np.random.default_rng(0), 10_000, 500
+    mix = np.append(1, np.full(n_topics - 1, 1e-4))
+    tokens = Tokens(Documents(sp.csr_array([[float(n_tokens)]])).cells(0, 1), n_topics, rng)
+    shares = []
+    for _ in range(100):
+        tokens.draw_from(padded(mix[None]), padded(np.ones((1, n_topics))))
+        shares.append(np.mean(tokens.topics > 0))
+    assert np.mean(shares) == pytest.approx(1 - 1 / mix.sum(), rel=0.07)
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.integers(1, 300), st.sampled_from([1, 20, 500]), st.sampled_from([1, 0.4, 7.5]))
+def test_property_the_tokens_are_the_counts(n_rows, n_topics, scale):
+    counts = sp.csr_array(random_counts(n_rows + 1, 9) * scale, dtype=float)
+    tokens = Tokens(Documents(counts).cells(1, n_rows + 1), n_topics, np.random.default_rng(0))
+    for lines, sums in (
+        (tokens.rows, counts[1:].sum(axis=1)),
+        (tokens.words, counts[1:].sum(axis=0)),
+    ):
+        table = tokens.tally(lines, padded_zeros(len(sums), n_topics))
+        assert_allclose(table.sum(axis=1), sums, rtol=1e-4)
+
+
+def test_the_evidence_for_the_prior_is_minkas():
+    rng = np.random.default_rng(0)
+    counts, prior = rng.integers(0, 30, (50, 3)) * rng.random((50, 3)), np.array([1e-3, 0.3, 9])
+    support, against = row_evidence(padded(counts), RowPrior(), Priors(prior, 0.1))
+    assert_allclose(support, (digamma(counts + prior) - digamma(prior)).sum(axis=0), rtol=1e-4)
+    lengths = digamma(counts.sum(axis=1) + prior.sum()) - digamma(prior.sum())
+    assert_allclose(against, lengths.sum(), rtol=1e-4)
 
 
 def test_the_chain_visits_states_as_the_enumerated_posterior_says():
@@ -55,7 +91,7 @@ def test_the_chain_visits_states_as_the_enumerated_posterior_says():
         sampler = Sampler(Documents(counts), priors, rng=rng, workers=workers)
         for _ in range(5000):
             sampler.burn_in(4)
-            in_first = sampler.state().mixes[:, 0] * (np.array([3, 2]) + sum(alpha)) - alpha[0]
+            in_first = sampler.add_up(lambda rows, masses: masses[:, 0] - alpha[0])
             visits[tuple(np.round(in_first).astype(int))] += 1
     assert_allclose(visits / visits.sum(), posterior / posterior.sum(), atol=0.025)
 
@@ -73,6 +109,21 @@ def test_recovers_planted_topics_mixes_and_prior(planted):
     assert np.abs(topics[order] - forum.topics).sum(axis=1).max() / 2 < 0.05
     assert np.abs(model.transform(forum.counts)[:, order] - forum.mixes).mean() < 0.05
     assert_allclose(model.doc_topic_prior_, 0.3, atol=0.06)
+
+
+def test_topics_that_settle_on_a_sample_end_with_every_token(planted, monkeypatch):
+    for name, value in {
+        "_SAMPLE_TOKENS": 15_000,
+        "_SAMPLE_TOKENS_PER_TOPIC": 1,
+        "_LEAST_ROWS": 1,
+    }.items():
+        monkeypatch.setattr(gibbs_estimator, name, value)
+    forum, whole = planted
+    model = GibbsLDA(5, tol=0, random_state=0).fit(forum.counts)
+    assert model.n_iter_ < 300
+    by_word = (model.components_ - model.topic_word_prior_).sum(axis=0)
+    assert_allclose(by_word, forum.counts.sum(axis=0), atol=1e-2)
+    assert model.score(forum.counts) == pytest.approx(whole.score(forum.counts), abs=0.005)
 
 
 def test_score_prefers_the_planted_number_of_topics(planted):

@@ -25,7 +25,8 @@ def test_property_the_prior_is_the_scaled_sum_of_each_kind_of_relative(data):
     messages = ThreadedDocuments(Messages(counts, forest), half_weights())
     by_topic = messages.counts.toarray().reshape(-1, 3, 4).sum(axis=2)
     priors = Priors(np.array([0.1, 0.2, 0.3]), 0.1, np.array([1.0, 2.0, 3.0, 4.0, 5.0]))
-    table = messages.prior(0, len(parents)).table(padded(by_topic), priors)
+    table = padded(0 * by_topic)
+    messages.prior(0, len(parents)).add(padded(by_topic), priors, table)
     parent, everyone = forest.take(forest.order).parent, set(range(len(parents)))
     for row in everyone:
         above = {parent[row]} - {-1}

@@ -15,19 +15,22 @@ MIN_THREADS = 20  # below this, top-level branches are the units
 MIN_LEAVES = 6
 AMPLE_LEAVES, AMPLE_TEST_TOKENS = 200, 2000
 MAX_LEAVES = 50_000  # by then an effect's interval is a few thousandths of a nat wide
+MAX_MESSAGES = 1_000_000  # that a masked fit sees; the final fit sees all
 _MAX_BLOCKS = 200  # on each side; further units share blocks, which are resampled whole
 
 
 class HoldoutSettings(NamedTuple):
     """The share of a leaf's tokens to hide, of units to validate on, and the eligible length.
 
-    With `needs_threads` off, lone messages serve if there are no others.
+    With `needs_threads` off, lone messages serve if there are no others. `may_sample` is off where
+    the base has metadata by row.
     """
 
     hidden_share: float
     validation_share: float
     min_tokens: int
     needs_threads: bool = True
+    may_sample: bool = True
 
 
 @stored("sample")
@@ -59,7 +62,7 @@ class Sample:
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """`kept` has every row. The weighted `hidden`, and `block`, have one for each of `rows`."""
+    """`kept` has whole threads. The weighted `hidden`, and `block`, run over its `rows`."""
 
     kept: Messages
     rows: np.ndarray
@@ -76,9 +79,12 @@ class Holdout:
 
 def hold_out(messages: Messages, settings: HoldoutSettings, rng: np.random.Generator) -> Holdout:
     """Hide tokens of the eligible leaves, and split those into validation and test."""
-    lengths, forest = messages.lengths, messages.forest
     eligible, min_tokens = _eligible_leaves(messages, settings)
-    unit_name, rows, unit = _choose_units(eligible, forest, rng)
+    unit_name, rows, unit = _choose_units(eligible, messages.forest, rng)
+    if settings.may_sample and messages.forest.n_rows > MAX_MESSAGES:
+        taken = _sample_around(rows, messages.forest, rng)
+        messages, rows = messages.take(taken), np.searchsorted(taken, rows)
+    lengths = messages.lengths
     block, is_validation = _deal_blocks(np.bincount(unit), settings.validation_share, rng)
     n_hidden = np.zeros(len(lengths))
     n_hidden[rows] = np.clip(np.floor(lengths[rows] * settings.hidden_share), 1, lengths[rows] - 1)
@@ -127,6 +133,16 @@ def _choose_units(
     number[units[:n_taken]] = np.arange(len(units[:n_taken]))
     taken = number[labels] >= 0
     return name, rows[taken], number[labels[taken]]
+
+
+def _sample_around(rows: np.ndarray, forest: Forest, rng: np.random.Generator) -> np.ndarray:
+    """The rows of the threads that hold `rows`, and of random others up to `MAX_MESSAGES`."""
+    place = rng.random(forest.n_threads)
+    place[forest.thread[rows]] = -1
+    order = np.argsort(place)
+    is_taken = place < 0
+    is_taken[order[np.cumsum(np.bincount(forest.thread)[order]) <= MAX_MESSAGES]] = True
+    return np.flatnonzero(is_taken[forest.thread])
 
 
 def _deal_blocks(

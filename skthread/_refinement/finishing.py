@@ -20,32 +20,35 @@ from skthread._runtime.lanes import (
 )
 
 FLAT_SHARE = 0.5  # of the chain's word prior, which stays flat
-_BORROWED_SHARE = 0.2  # of the counts, where there is a background
+_MANY_TOPICS = 40  # beyond which a word's pseudo-counts grow only with the root of their number
 _RARITY = -0.3  # the power of a word's count by which its pseudo-counts fall
 _LENGTH_POWER, _STEADYING = 0.4, 4.0
 
 
-def finish(sampled: SampledTopics, documents: Documents, sampler: Sampler) -> SampledTopics:
+def finish(
+    sampled: SampledTopics, documents: Documents, sampler: Sampler, borrowed: float
+) -> SampledTopics:
     """Steer each word's counts and pseudo-counts toward the topics of the messages that use it.
 
     A rare word's few tokens settle in one topic. Its messages are better evidence of where else it
     belongs than a flat prior is. Long messages count for more, since a short reply's tokens are in
-    a topic mostly because its relatives are.
+    a topic mostly because its relatives are. A `borrowed` share of each topic's counts is replaced
+    by the words of its messages.
     """
     priors, word_topics = sampled.priors, padded(sampled.topics.T)
+    n_topics = len(priors.topic)
 
     def gather(rows: tuple[int, int], masses: np.ndarray) -> np.ndarray:
         sums = padded_zeros(len(word_topics), 3, masses.shape[1])
         _gather(span_of(masses), *documents.cells(*rows), masses, word_topics, sums)
         return sums
 
-    usage, plain, weighed = sampler.add_up(gather)[..., : len(priors.topic)].transpose(1, 0, 2)
+    usage, plain, weighed = sampler.add_up(gather)[..., :n_topics].transpose(1, 0, 2)
     weighed = normalize(weighed, "l1", axis=0) * plain.sum(axis=0)
     own = sampled.word_counts * (weighed + _STEADYING) / (plain + _STEADYING)
     strength = priors.word * (own.sum(axis=1, keepdims=True) / 10 + 0.1) ** _RARITY
-    if priors.n_background:  # where the topics explain the corpus, this would only blur them
-        own += _BORROWED_SHARE * (normalize(usage, "l1", axis=0) * own.sum(axis=0) - own)
-    own += len(priors.topic) * strength * normalize(usage, "l1")
+    own += borrowed * (normalize(usage, "l1", axis=0) * own.sum(axis=0) - own)
+    own += min(n_topics, np.sqrt(_MANY_TOPICS * n_topics)) * strength * normalize(usage, "l1")
     return SampledTopics(own, replace(priors, word=priors.word * FLAT_SHARE))
 
 
@@ -59,7 +62,7 @@ def _gather(
     word_topics: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """For each word: the mixes of its messages, its expected counts, and those weighed by length."""
+    """For each word: its messages' mixes, its expected counts, and those weighed by length."""
     width, step = layout(span, masses)
     for row in range(len(masses)):
         here, mass = row * width, zeros(span)
@@ -69,7 +72,9 @@ def _gather(
         for cell in range(offsets[row], offsets[row + 1]):
             word, mass = words[cell] * width, zeros(span)
             for k in range(0, width, step):
-                mass = mass + load_span(masses, here + k, span) * load_span(word_topics, word + k, span)
+                mass = mass + load_span(masses, here + k, span) * load_span(
+                    word_topics, word + k, span
+                )
             to_count = counts[cell] / total(mass)
             for k in range(0, width, step):
                 own, at = load_span(masses, here + k, span), 3 * word + k

@@ -22,7 +22,7 @@ from skthread._refinement.vote import Vote
 from skthread._runtime import Workers
 from skthread._smoothing.relations import half_weights
 
-_N_BACKGROUND = 4
+_N_BACKGROUND, _BACKGROUND_PER_SUBJECT = (4, 8), 0.4
 _MIN_BURSTINESS = 1.5  # below this, the topics explain the corpus and leave no background
 _MIN_AGREEMENT = 0.03  # below this, pooling would only blur the topics
 _REGISTER = 0.35  # of the overall agreement: a large topic with less is a manner of speaking
@@ -30,12 +30,17 @@ _REGISTER = 0.35  # of the overall agreement: a large topic with less is a manne
 _FREE, _ANCHORED = (0.5, 0.0, 2.0), (0.1, 1.0, 1.0)
 _VOTING = (0.1, 6.0, 3.0)  # which leaves the subjects only what threads share
 _WORD = 0.07
-_ANCHOR = 1.5  # times the subjects' counts that a chain starts from
+# An anchor, of so many times the subjects' counts, holds a chain to the vote at a price in
+# likelihood. It weakens between these numbers of counts, of which the vote saw only a part, and it
+# goes between these numbers of topics, for which the vote has few chains.
+_ANCHOR, _MANY_COUNTS, _MANY_TOPICS = (1.5, 0.1), (300_000, 550_000), (30, 60)
+_LONGER = (2, 3)  # times the sweeps, to burn in and to average, where the anchor is weak
+_BORROWED = 0.2  # of an anchored topic's counts, from its messages: which steadies its words
 _NO_ANCHOR = np.zeros((1, 1))
 
 # Sweeps to burn in and to average. A free chain makes `_DRAWS` draws, within limits on its sweeps.
 _ROUGH, _FINAL, _FREE_ROUGH, _FREE_BURN_IN = (12, 12), (24, 16), (36, 48), 24
-_DRAWS, _ANNEALING, _AVERAGING = 45_000_000, (100, 400), (40, 600)
+_DRAWS, _ANNEALING, _AVERAGING = 45_000_000, (100, 400), (96, 600)
 _POOLED_PRIOR, _POOLED_AVERAGE, _TOL = 10.0, 8, 0.005
 
 
@@ -77,8 +82,7 @@ class Refiner:
             is_wanted = threads_agree and (
                 has_register or burstiness(documents, base) > _MIN_BURSTINESS
             )
-            # Beside very few subjects, several background topics would take the subjects over.
-            n_background = np.clip(len(base.topics) - 2, 1, _N_BACKGROUND) if is_wanted else 0
+            n_background = _usual_background(len(base.topics)) if is_wanted else 0
         sizes = len(base.topics), int(n_background)
         priors = _first_priors(*sizes, *(_ANCHORED if n_background else _FREE))
         if not (priors.n_background or threads_agree or self.seeds):
@@ -91,10 +95,10 @@ class Refiner:
         vote = Vote(whole, voting, base, vectors, self.seeds, threads_agree)
         voted = replace(vote.hold(self.rng, self.workers), priors=priors)
         if priors.n_background:
-            return self._wrap(self._resume(documents, voted, _ROUGH, _ANCHOR), messages)
+            return self._wrap(self._anchored(documents, voted, _ROUGH, n_counts=0), messages)
         if threads_agree:
             voted = self._anneal_pooled(whole, voted)
-        return self._wrap(self._resume(documents, voted, _FREE_ROUGH), messages)
+        return self._wrap(self._settle(documents, priors, voted, _FREE_ROUGH), messages)
 
     def polish(
         self, messages: Messages, earlier: SampledTopics, *, is_anchored: bool = False
@@ -102,9 +106,10 @@ class Refiner:
         """The final topics, from `earlier` ones that have seen only a part of the counts."""
         documents = ThreadedDocuments(messages, half_weights())
         if earlier.priors.n_background or is_anchored:
-            return self._wrap(self._resume(documents, earlier, _FINAL, _ANCHOR), messages)
+            n_counts = None if is_anchored else messages.counts.nnz
+            return self._wrap(self._anchored(documents, earlier, _FINAL, n_counts), messages)
         sweeps = _FREE_BURN_IN, _affordable(documents, _AVERAGING)
-        return self._wrap(self._resume(documents, earlier, sweeps), messages)
+        return self._wrap(self._settle(documents, earlier.priors, earlier, sweeps), messages)
 
     def _wrap(self, topics: tuple[SampledTopics, SampledTopics], messages: Messages) -> Refined:
         assigned = topics[0].word_counts.astype(np.float32)
@@ -114,28 +119,36 @@ class Refiner:
     def _anneal_pooled(self, documents: ThreadedDocuments, voted: SampledTopics) -> SampledTopics:
         """Sample with each pool as one document, where whole threads can change topic."""
         in_pool, n_topics = members(assign_pools(documents)), len(voted.priors.topic)
-        masses = in_pool @ (voted.mixes(documents, self.workers)[documents.order] * documents.lengths[:, None])
+        masses = in_pool @ (
+            voted.mixes(documents, self.workers)[documents.order] * documents.lengths[:, None]
+        )
         priors = Priors(np.full(n_topics, _POOLED_PRIOR / n_topics), _WORD)
         start, anchor = (
             TopicFit(masses + 1e-3, voted.topics),
-            self.seeds.anchor(documents.counts, priors),
+            self.seeds.anchor(documents, priors),
         )
         sampler = self._chain(Documents(in_pool @ documents.counts), priors, start, anchor=anchor)
         sampler.anneal(_affordable(documents, _ANNEALING))
         counts = np.maximum(sampler.average(_POOLED_AVERAGE, _TOL).word_counts - anchor, 0)
         return replace(voted, word_counts=counts)
 
-    def _resume(
+    def _anchored(
         self,
         documents: ThreadedDocuments,
         old: SampledTopics,
         sweeps: tuple[int, int],
-        anchor: float = 0.0,
+        n_counts: int | None,
     ) -> tuple[SampledTopics, SampledTopics]:
-        is_subject = np.arange(len(old.topics)) < len(old.topics) - old.priors.n_background
-        return self._settle(
-            documents, old.priors, old, sweeps, anchor * is_subject * old.word_counts
-        )
+        """Without `n_counts`, the anchor is at its strongest."""
+        n_subjects = len(old.topics) - old.priors.n_background
+        large = 0 if n_counts is None else np.interp(n_counts, _MANY_COUNTS, [0, 1])
+        many = 0 if n_counts is None else np.interp(n_subjects, _MANY_TOPICS, [0, 1])
+        anchor = np.interp(large, [0, 1], _ANCHOR) * (1 - many) ** 2 * old.word_counts
+        anchor[:, n_subjects:] = 0
+        weak = max(large, many)
+        sweeps = int(sweeps[0] * _LONGER[0] ** weak), int(sweeps[1] * _LONGER[1] ** weak)
+        borrowed = _BORROWED * (1 - weak) * bool(old.priors.n_background)
+        return self._settle(documents, old.priors, old, sweeps, anchor, borrowed)
 
     def _settle(
         self,
@@ -144,9 +157,10 @@ class Refiner:
         start: TopicFit | SampledTopics,
         sweeps: tuple[int, int],
         anchor: np.ndarray = _NO_ANCHOR,
+        borrowed: float = 0.0,
     ) -> tuple[SampledTopics, SampledTopics]:
         """The mean of a chain that learns its priors, as it is and finished."""
-        seeded = self.seeds.anchor(documents.counts, priors)
+        seeded = self.seeds.anchor(documents, priors)
         sampler = self._chain(
             documents, priors, start, learned=("topic", "word"), anchor=anchor + seeded
         )
@@ -156,13 +170,19 @@ class Refiner:
         totals = counts.sum(axis=0) + 1e-12
         counts *= np.maximum(totals - np.sum(anchor, axis=0), 0) / totals
         sampled = replace(sampled, word_counts=counts)
-        return sampled, finish(sampled, documents, sampler)
+        return sampled, finish(sampled, documents, sampler, borrowed)
 
     def _chain(
         self, documents: Documents, priors: Priors, start: TopicFit | SampledTopics, **options: Any
     ) -> Sampler:
         running: dict[str, Any] = {"workers": self.workers, "on_sweeps": self.on_sweeps}
         return Sampler(documents, priors, start=start, rng=self.rng, **running, **options)
+
+
+def _usual_background(n_subjects: int) -> int:
+    """Beside very few subjects, several background topics would take the subjects over."""
+    usual = int(np.clip(_BACKGROUND_PER_SUBJECT * n_subjects, *_N_BACKGROUND))
+    return max(min(usual, n_subjects - 2), 1)
 
 
 def _first_priors(

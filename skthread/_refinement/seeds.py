@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from skthread._bases.gibbs import Priors
+from skthread._bases.gibbs import Documents, Priors
 from skthread._bases.reading import TopicFit
 
 _STRENGTH = 10.0  # a seed word's pseudo-count in its topic, for each of its tokens
@@ -22,11 +22,12 @@ class Seeds:
     def __len__(self) -> int:
         return len(self.columns)
 
-    def anchor(self, counts: sp.csr_array, priors: Priors) -> np.ndarray | float:
+    def anchor(self, documents: Documents, priors: Priors) -> np.ndarray | float:
         """Pseudo-counts by word and topic, which keep each seed word in its topic."""
         if not self.columns:
             return 0.0
-        anchor, totals = np.zeros((counts.shape[1], len(priors.topic))), counts.sum(axis=0)
+        totals = documents.counts.sum(axis=0)
+        anchor = np.zeros((len(totals), len(priors.topic)))
         for topic, columns in enumerate(self.columns):
             anchor[columns, topic] = _STRENGTH * totals[columns]
         return anchor

@@ -1,14 +1,26 @@
 """The reply tree as a Dirichlet prior: each message is pulled toward its relatives' topics."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
+import scipy.sparse as sp
 
-from skthread._bases.gibbs import Documents, Priors, RowPrior
+from skthread._bases.gibbs import Cells, Documents, Priors, RowPrior
 from skthread._forest.kin import Kin, Relatives, Term
 from skthread._messages import Messages
 from skthread._runtime import kernel, split_evenly
-from skthread._runtime.lanes import Span, layout, load_span, maximum, padded, padded_zeros, span_of, store, zeros
+from skthread._runtime.lanes import (
+    Scratch,
+    Span,
+    layout,
+    load_span,
+    maximum,
+    padded,
+    span_of,
+    store,
+    zeros,
+)
 from skthread._smoothing.relations import find_relatives
 
 
@@ -28,23 +40,38 @@ class ThreadedDocuments(Documents):
         forest = messages.forest
         self.order, self.position = forest.order, np.empty_like(forest.order)
         self.position[forest.order] = rows = np.arange(forest.n_rows)
-        is_in_order = np.array_equal(forest.order, rows)
-        super().__init__(messages.counts if is_in_order else messages.counts[forest.order])
+        self._is_in_order, self.n_words = (
+            np.array_equal(forest.order, rows),
+            messages.counts.shape[1],
+        )
         self.thread, self.lengths = forest.thread[forest.order], messages.lengths[forest.order]
         self.thread_starts = np.searchsorted(self.thread, np.arange(forest.n_threads + 1))
         self._messages, self._half_weights, self._shifts = messages, half_weights, shifts
-        self._kin = messages.kin
+        self._kin, self._scratch = messages.kin, Scratch()
+
+    @cached_property
+    def counts(self) -> sp.csr_array:  # type: ignore[override]
+        """All of them. A chain does without this copy."""
+        return self._messages.counts if self._is_in_order else self._messages.counts[self.order]
 
     def take(self, positions: np.ndarray) -> "ThreadedDocuments":
         """Some of them, each seeing all its relatives among those."""
-        forest = self._messages.forest.take(self.order[positions])
-        return ThreadedDocuments(Messages(self.counts[positions], forest), self._half_weights)
+        rows = self.order[positions]
+        forest = self._messages.forest.take(rows)
+        return ThreadedDocuments(Messages(self._messages.counts[rows], forest), self._half_weights)
 
     def split(self, n_parts: int) -> list[tuple[int, int]]:
         """Ranges of whole threads."""
         starts = self.thread_starts
-        ranges = split_evenly(self.counts.indptr[starts] + starts, n_parts)
+        ranges = split_evenly(np.append(0, np.cumsum(self.lengths + 1))[starts], n_parts)
         return [(starts[first], starts[end]) for first, end in ranges]
+
+    def cells(self, start: int, stop: int) -> Cells:
+        """The counts of one such range."""
+        if self._is_in_order:
+            return super().cells(start, stop)
+        part = self._messages.counts[self.order[start:stop]]
+        return Cells(part.indptr, part.indices, part.data)
 
     def places(self, start: int, stop: int) -> np.ndarray:
         """Where the rows of one such range are among the messages."""
@@ -55,7 +82,7 @@ class ThreadedDocuments(Documents):
         rows = self.order[start:stop]
         kin = self._kin.take(rows, self.position, start)
         shifts = None if self._shifts is None else padded(self._shifts[rows])
-        return _TreePrior(kin, self.lengths[start:stop], self._half_weights, shifts)
+        return _TreePrior(kin, self.lengths[start:stop], self._half_weights, shifts, self._scratch)
 
 
 class _TreePrior(RowPrior):
@@ -70,22 +97,28 @@ class _TreePrior(RowPrior):
         lengths: np.ndarray,
         half_weights: Mapping[str, float],
         shifts: np.ndarray | None,
+        scratch: Scratch,
     ) -> None:
+        self._scratch, self._shifts = scratch, shifts
         found = find_relatives(half_weights, kin, np.arange(len(lengths)))
         self._lay_out([found[name] for name in half_weights], len(lengths))
-        self._shifts, sums = shifts, self._sums(padded(lengths[:, None]))
+        sums = self._sums(padded(lengths[:, None]))
         sizes = sums[self._sources, 0] @ self._signs.T
         # A relative without tokens adds exactly nothing, whatever rounding leaves in its sum.
         halves = np.array([*half_weights.values()], np.float32)
         self._scales = np.where(sizes > 0.5, 1 / (sizes + halves), np.float32(0))
         self._halves = halves
 
-    def add(self, row_counts: np.ndarray, priors: Priors, out: np.ndarray) -> None:
+    def add(self, row_counts: np.ndarray, priors: Priors, out: np.ndarray, every: int = 1) -> None:
         signed = self._signs * priors.context[:, None].astype(np.float32)
-        sources = self._sums(row_counts), self._sources, self._scales @ signed
+        sources = (
+            self._sums(row_counts),
+            np.ascontiguousarray(self._sources[::every]),
+            self._scales[::every] @ signed,
+        )
         _combine(span_of(out), *sources, padded(priors.topic), out)
         if self._shifts is not None:
-            out += self._shifts
+            out += self._shifts[::every]
 
     def context_evidence(
         self, row_counts: np.ndarray, rows: slice, slopes: np.ndarray, row_slopes: np.ndarray
@@ -97,7 +130,7 @@ class _TreePrior(RowPrior):
         return np.array([(support * self._signs).sum(axis=1), against])
 
     def _sums(self, row_counts: np.ndarray) -> np.ndarray:
-        sums = padded_zeros(self._n_sums, row_counts.shape[1], is_cleared=False)
+        sums = self._scratch.table(self._n_sums, row_counts.shape[1])
         _sum_counts(span_of(sums), row_counts, self._steps, sums)
         return sums
 
@@ -153,6 +186,8 @@ def _combine(
         for k in range(0, width, step):
             context = zeros(span)
             for i in range(sources.shape[1]):
-                context = context + weights[row, i] * load_span(sums, sources[row, i] * width + k, span)
+                context = context + weights[row, i] * load_span(
+                    sums, sources[row, i] * width + k, span
+                )
             prior = maximum(context, 0) + load_span(topic_prior, k, span)
             store(out, row * width + k, load_span(out, row * width + k, span) + prior)

@@ -15,8 +15,8 @@ from skthread._refinement.tree_prior import ThreadedDocuments
 from skthread._runtime import Workers
 
 _SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC = 300_000, 2000  # the vote sees the larger of these
-_VOTED_TOPICS = 320  # by all chains together, within these limits on the chains:
-_N_CHAINS, _N_CHAINS_WITHOUT_BACKGROUND = (3, 16), (3, 6)
+_VOTED_TOPICS = 480  # by all chains together, within these limits on the chains:
+_N_CHAINS, _N_CHAINS_WITHOUT_BACKGROUND = (3, 24), (3, 6)
 _POOLS_PER_TOPIC, _MAX_POOL_TOKENS = 4, 3000
 _BURN_IN, _AVERAGE = 8, 8
 
@@ -44,7 +44,7 @@ class Vote:
         pool = assign_pools(sample, size) if self.pools_threads else np.arange(len(rows))
         vectors = None if self.vectors is None else self.vectors[rows]
         points = embed(sample.counts, pool, vectors, n_topics, rng)
-        n_free, anchor = n_topics - len(self.seeds), self.seeds.anchor(sample.counts, self.priors)
+        n_free, anchor = n_topics - len(self.seeds), self.seeds.anchor(sample, self.priors)
 
         def run(chain: tuple[int, np.random.Generator]) -> np.ndarray:
             number, own_rng = chain
@@ -68,8 +68,23 @@ class Vote:
         votes = np.array(workers.map(run, list(enumerate(rng.spawn(n_chains)))))
         agreed, free = votes.mean(axis=0), slice(len(self.seeds), n_topics)
         if n_free:  # the seeded topics and the background are the same ones in every chain
-            agreed[free] = _consensus(votes[:, free], rng)
+            agreed[free] = _consensus(np.vstack(list(votes[:, free])), n_free, rng, workers)
+        if 1 < n_background <= n_topics / 2:
+            agreed[n_topics:] = self._divide(agreed[n_topics:].sum(axis=0), rng, workers)
         return SampledTopics(agreed.T.astype(np.float64), self.priors)
+
+    def _divide(
+        self, background: np.ndarray, rng: np.random.Generator, workers: Workers
+    ) -> np.ndarray:
+        """The chains leave the background topics alike. So each takes a group of the base's topics.
+
+        Then they stand for languages and manners of speaking, which makes them predict words.
+        """
+        counts = self.base.topics * (self.documents.lengths @ self.base.mixes)[:, None]
+        groups = (
+            _consensus(counts.astype(np.float32), self.priors.n_background, rng, workers) + 1e-9
+        )
+        return background * groups / groups.sum(axis=0)
 
 
 def _from_clusters(
@@ -94,12 +109,17 @@ def _with_background(start: TopicFit, counts: sp.csr_array, n_background: int) -
     return TopicFit(mixes / 2, np.vstack([start.topics, *[unigram] * n_background]))
 
 
-def _consensus(votes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """From counts by chain, topic and word: the means of clusters of all the chains' topics."""
-    n_topics, topics = votes.shape[1], np.vstack(list(votes))
+def _consensus(
+    topics: np.ndarray, n_clusters: int, rng: np.random.Generator, workers: Workers
+) -> np.ndarray:
+    """The means of clusters of `topics`, which are counts by topic and word."""
     roots = normalize(np.sqrt(topics))
     values, axes = np.linalg.eigh(roots @ roots.T)  # the same cosines, in fewer columns
     points, weights = axes * np.sqrt(np.maximum(values, 0)), np.ones(len(roots))
-    tries = (points @ find_centres(points, weights, n_topics, rng).T for _ in votes)
+
+    def attempt(own_rng: np.random.Generator) -> np.ndarray:
+        return points @ find_centres(points, weights, n_clusters, own_rng).T
+
+    tries = workers.map(attempt, rng.spawn(len(topics) // n_clusters))
     nearest = max(tries, key=lambda cosines: cosines.max(axis=1).sum()).argmax(axis=1)
-    return normalize(members(nearest, n_topics), "l1") @ topics
+    return normalize(members(nearest, n_clusters), "l1") @ topics

@@ -7,6 +7,7 @@ arithmetic take float32 or float64; the rest are for float32.
 
 import math
 import operator
+import threading
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
@@ -29,12 +30,12 @@ _FLAGS = ("contract", "nsz")
 Span = tuple[int, ...]
 
 
-def padded_zeros(*shape: int, is_cleared: bool = True) -> np.ndarray:
+def padded_zeros(*shape: int) -> np.ndarray:
     """float32 zeros, with the last axis rounded up to whole vectors that split no cache line."""
     unit = WIDTH if shape[-1] <= _WHOLE_ROW else 2 * WIDTH
     shape = (*shape[:-1], -(-shape[-1] // unit) * unit)
     size = math.prod(shape)
-    memory = (np.zeros if is_cleared else np.empty)(size + 16, np.float32)
+    memory = np.zeros(size + 16, np.float32)
     start = -memory.__array_interface__["data"][0] % 64 // 4
     return memory[start : start + size].reshape(shape)
 
@@ -44,6 +45,24 @@ def padded(table: np.ndarray) -> np.ndarray:
     copy = padded_zeros(*table.shape)
     copy[..., : table.shape[-1]] = table
     return copy
+
+
+class Scratch:
+    """Memory that each thread uses again and again, since fresh pages cost more than a sweep.
+
+    Not a `threading.local`: in Python 3.11, collecting one can deadlock with a sampling profiler,
+    such as Dask's.
+    """
+
+    def __init__(self) -> None:
+        self._by_thread: dict[int, np.ndarray] = {}
+
+    def table(self, n_rows: int, width: int) -> np.ndarray:
+        """A padded table with any contents, good until this thread asks for another."""
+        thread, size = threading.get_ident(), n_rows * width
+        if len(self._by_thread.get(thread, ())) <= size:
+            self._by_thread[thread] = padded_zeros(size + size // 8 + 1)
+        return self._by_thread[thread][:size].reshape(n_rows, width)
 
 
 def span_of(table: np.ndarray) -> Span:
@@ -135,7 +154,9 @@ def store(_: Any, table: Any, offset: Any, vector: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stored = _pick(builder, args[2], range(vector.count))
-        builder.store(stored, _address(context, builder, signature.args, args, stored.type), align=4)
+        builder.store(
+            stored, _address(context, builder, signature.args, args, stored.type), align=4
+        )
         return context.get_dummy_value()
 
     fits = _is_table(table) and vector.dtype == table.dtype

@@ -12,8 +12,3 @@ def import_optional(module: str, needed_by: str, requirement: str) -> Any:
         raise ImportError(
             f'{needed_by} needs {module.partition(".")[0]}: pip install "{requirement}"'
         ) from error
-
-
-def import_pandas() -> Any:
-    """pandas, which is slow to import and which a fit does not need."""
-    return import_optional("pandas", "Reading conversations into a table", "skthread[io]")

@@ -34,14 +34,20 @@ class Weights:
         conversation: Conversation,
         workers: Workers,
         weigh_by: Conversation | None = None,
+        then: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda mixes, rows: mixes,
     ) -> np.ndarray:
-        """The smoothed mixes. The switch reads the topics of `weigh_by`, if that is given."""
+        """The smoothed mixes, or what `then` makes of each block of them and its rows.
+
+        The switch reads the topics of `weigh_by`, if that is given.
+        """
 
         def block(terms: Terms, values: Values) -> np.ndarray:
             weighed = terms if weigh_by is None else Terms(weigh_by, terms.rows, terms.contexts)
-            return blend(terms.sources, Weigher(self.formula, weighed).weights(values))
+            weights = Weigher(self.formula, weighed).weights(values)
+            return then(blend(terms.sources, weights), terms.rows)
 
-        out = np.empty_like(conversation.fit.mixes)
+        mixes = conversation.fit.mixes
+        out = np.empty((len(mixes), then(mixes[:1], np.zeros(1, np.int64)).shape[1]))
         return self._fill(out, block, conversation, workers)
 
     def inherit_probability(self, conversation: Conversation, workers: Workers) -> np.ndarray:

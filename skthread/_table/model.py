@@ -83,8 +83,9 @@ class ThreadTopicModel(Storable, TransformerMixin, TopicTools):
     community : str, optional
         A column of communities, such as subreddits, each to get pseudo-counts of its own.
     prevalence : str or list of str, optional
-        Columns that predict topics. Numbers are used as they are, dates as years, and anything
-        else as categories. A category not seen in `fit` counts as the average of the others.
+        Columns that predict topics. Numbers are used as they are, dates (or ISO 8601 text) as
+        years, and anything else as categories. A category not seen in `fit` counts as the average
+        of the others.
     language : "auto", str, list of str or None, default="auto"
         Whose stop words the default vectorizer drops, such as ``"de"`` or ``["ca", "es"]``.
         ``"auto"`` finds the languages of the training texts.

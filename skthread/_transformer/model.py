@@ -1,5 +1,6 @@
 """What a fit leaves behind, and how it is applied to messages."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -144,12 +145,15 @@ class FittedModel:
 
     def transform(self, conversation: Conversation, workers: Workers) -> np.ndarray:
         """Each column's share of the subjects in the smoothed mixes of what `read` gave."""
-        mixes = self._all_mixes(conversation, workers)
         if self.columns is None:
-            return mixes
-        subjects = mixes @ self.membership
-        subjects[subjects.sum(axis=1) == 0] = self.shares @ self.membership + 1e-12
-        return subjects / subjects.sum(axis=1, keepdims=True)
+            return self._all_mixes(conversation, workers)
+
+        def as_subjects(mixes: np.ndarray) -> np.ndarray:
+            subjects = mixes @ self.membership
+            subjects[subjects.sum(axis=1) == 0] = self.shares @ self.membership + 1e-12
+            return subjects / subjects.sum(axis=1, keepdims=True)
+
+        return self._all_mixes(conversation, workers, as_subjects)
 
     def inherit_proba(self, messages: Messages, workers: Workers) -> np.ndarray:
         """The switch's weights."""
@@ -185,12 +189,20 @@ class FittedModel:
         ratios = probabilities[is_scored] / self.unigram[hidden.indices[is_scored]]
         return float(xlogy(hidden.data[is_scored], ratios).sum()), float(hidden.data @ is_scored)
 
-    def _all_mixes(self, conversation: Conversation, workers: Workers) -> np.ndarray:
-        mixes, messages = self.output.weights.smooth(conversation, workers), conversation.messages
-        if self.witness is None:
-            return mixes
-        evidence = self.witness.evidence(messages.vectors, messages.lengths, messages.kin)
-        return self.witness.reweigh(mixes, evidence)
+    def _all_mixes(
+        self,
+        conversation: Conversation,
+        workers: Workers,
+        then: Callable[[np.ndarray], np.ndarray] = lambda mixes: mixes,
+    ) -> np.ndarray:
+        witness, messages = self.witness, conversation.messages
+        if witness is not None:
+            evidence = witness.evidence(messages.vectors, messages.lengths, messages.kin)
+
+        def finish(mixes: np.ndarray, rows: np.ndarray) -> np.ndarray:
+            return then(mixes if witness is None else witness.reweigh(mixes, evidence[rows]))
+
+        return self.output.weights.smooth(conversation, workers, then=finish)
 
     def __skthread_check__(self) -> None:
         n_groups, n_words = len(self.reading.communities) + 1, len(self.unigram)

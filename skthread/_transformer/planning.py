@@ -67,9 +67,12 @@ def _plan(model: Any, messages: Messages, formula: Formula, base: Base, guidance
         words=checks.check_vocabulary(model) if has_encoder else None,
         reads_texts=has_encoder and messages.texts is not None,
     )
-    shares, needs_threads = (
-        (model.holdout_share, model.validation_share),
-        any(r.relatives for r in relations),
+    holdout = HoldoutSettings(
+        model.holdout_share,
+        model.validation_share,
+        model.min_tokens,
+        needs_threads=any(relation.relatives for relation in relations),
+        may_sample=not (base.fit_params or messages.covariates),
     )
     return Job(
         messages=reading.prepare(messages, model.verbose),
@@ -83,7 +86,7 @@ def _plan(model: Any, messages: Messages, formula: Formula, base: Base, guidance
         neighbourhood=Neighbourhood(model.n_neighbors, model.semantic_min_tokens)
         if is_semantic
         else None,
-        holdout=HoldoutSettings(*shares, model.min_tokens, needs_threads),
+        holdout=holdout,
         n_placebo=model.n_placebo,
         n_bootstrap=model.n_bootstrap,
         n_refit=model.n_refit,

@@ -6,8 +6,6 @@ from typing import Any
 
 from sklearn.datasets import fetch_file, get_data_home
 
-from skthread._runtime.optional import import_pandas
-
 _FILENAME = "reddit_threads.csv"
 _URL = (
     "https://raw.githubusercontent.com/nealcaren/topica/"
@@ -43,7 +41,8 @@ def fetch_reddit_threads(
     >>> from skthread import ThreadTopicModel  # doctest: +SKIP
     >>> model = ThreadTopicModel(20).fit(fetch_reddit_threads())  # doctest: +SKIP
     """
-    pandas = import_pandas()
+    import pandas as pd
+
     folder = Path(get_data_home(data_home), "skthread")
     if not download_if_missing and not (folder / _FILENAME).exists():
         raise FileNotFoundError(
@@ -51,8 +50,8 @@ def fetch_reddit_threads(
         )
     folder.mkdir(exist_ok=True)
     file = fetch_file(_URL, folder, _FILENAME, sha256=_SHA256)
-    raw = pandas.read_csv(file, dtype=str, keep_default_na=False)
-    table = pandas.DataFrame(
+    raw = pd.read_csv(file, dtype=str, keep_default_na=False)
+    table = pd.DataFrame(
         {
             "id": raw["doc_id"],
             "parent_id": raw["parent"].astype(int).map(raw["doc_id"]),  # row numbers, -1 for roots

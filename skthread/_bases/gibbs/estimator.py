@@ -1,9 +1,11 @@
 """`GibbsLDA`, the default base."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -11,15 +13,17 @@ from tqdm.auto import tqdm
 
 from skthread._bases.completion import hide_half, log_likelihood
 from skthread._bases.counts import check_counts
+from skthread._bases.gibbs.inference import SampledTopics
 from skthread._bases.gibbs.priors import Documents, Priors
-from skthread._bases.gibbs.sampler import SWEEPS_PER_ROUND, Sampler
+from skthread._bases.gibbs.sampler import Sampler
 from skthread._bases.gibbs.sweep import MAX_TOPICS
 from skthread._runtime import Workers
 from skthread._runtime.estimators import all_or_nothing, make_rng
 from skthread._runtime.parameters import check_integers, check_number
 from skthread._storage import Storable, check_table, stored
 
-_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC, _LEAST_SHARE = 400_000, 5000, 0.34
+_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC, _LEAST_ROWS = 400_000, 5000, 2000
+_LEAST_SHARE_OF_SWEEPS = 0.35  # of those left after the sample, that a large corpus gets
 
 
 @stored("gibbs_lda")
@@ -38,7 +42,8 @@ class GibbsLDA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     topic_word_prior : float, default=None
         The pseudo-count of each word in a topic. By default it is learned.
     max_iter : int, default=360
-        The most sweeps over the tokens. The topics are averaged over the last 40%.
+        The most sweeps over the tokens. The topics are averaged over the last 40%. On a large
+        corpus the first 60% see only a sample, and fewer follow.
     tol : float, default=0.01
         Averaging ends early once 40 more sweeps move less than this share of the topics' mass.
     n_jobs : int, default=None
@@ -115,25 +120,13 @@ class GibbsLDA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         bar = tqdm(total=self.max_iter, desc="GibbsLDA", unit="sweep", disable=not self.verbose)
         with all_or_nothing(self), Workers(self.n_jobs) as workers, bar:
             counts, rng = check_counts(self, X, reset=True), make_rng(self.random_state)
-            chain = partial(Sampler, learned=learned, rng=rng, workers=workers, on_sweeps=bar.update)
-            size = max(_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC * self.n_components)
-            share = size / max(counts.data.sum(), 1)
-            is_sampled = share < 0.5
-            sample = counts[rng.random(counts.shape[0]) < share] if is_sampled else counts
-            sampler = chain(Documents(sample), priors)
-            sampler.anneal(int(0.3 * self.max_iter))
-            sampler.burn_in(int(0.6 * self.max_iter) - sampler.n_sweeps)
-            n_before, n_left = 0, self.max_iter - sampler.n_sweeps
-            if is_sampled:
-                start = sampler.average(SWEEPS_PER_ROUND, 0)
-                n_before, sampler = sampler.n_sweeps, chain(Documents(counts), start.priors, start=start)
-                n_left = int(n_left * max(2 * share, _LEAST_SHARE))
-                sampler.burn_in(n_left // 2)
-            self.sampled_ = sampler.average(n_left - is_sampled * sampler.n_sweeps, self.tol)
-            self.doc_topic_prior_ = sampler.priors.topic
-            self.topic_word_prior_ = sampler.priors.word
+            chain = partial(
+                Sampler, learned=learned, rng=rng, workers=workers, on_sweeps=bar.update
+            )
+            self.sampled_, self.n_iter_ = self._sample(chain, counts, priors, rng)
+            self.doc_topic_prior_ = self.sampled_.priors.topic
+            self.topic_word_prior_ = self.sampled_.priors.word
             self.components_ = self.sampled_.word_counts.T + self.topic_word_prior_
-            self.n_iter_ = n_before + sampler.n_sweeps
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -172,6 +165,29 @@ class GibbsLDA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         check_is_fitted(self)
         kept, hidden = hide_half(check_counts(self, X, reset=False), row_weights=sample_weight)
         return log_likelihood(hidden, self._infer(kept), self.sampled_.topics)
+
+    def _sample(
+        self,
+        chain: Callable[..., Sampler],
+        counts: sp.csr_array,
+        priors: Priors,
+        rng: np.random.Generator,
+    ) -> tuple[SampledTopics, int]:
+        """The topics and their sweeps. Those of a large corpus settle on a part of it."""
+        size = max(_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC * self.n_components)
+        share = size / max(counts.data.sum(), 1)
+        rows = rng.random(counts.shape[0]) < share
+        is_sampled = share < 0.5 and rows.sum() >= _LEAST_ROWS
+        first = chain(Documents(counts[rows] if is_sampled else counts), priors)
+        first.anneal(int(0.3 * self.max_iter))
+        first.burn_in(int(0.6 * self.max_iter) - first.n_sweeps)
+        if not is_sampled:
+            return first.average(self.max_iter - first.n_sweeps, self.tol), first.n_sweeps
+        start = first.average(0, self.tol)
+        whole = chain(Documents(counts), start.priors, start=start)
+        n_left = int((self.max_iter - first.n_sweeps) * max(2 * share, _LEAST_SHARE_OF_SWEEPS))
+        whole.burn_in(n_left // 2)
+        return whole.average(n_left - whole.n_sweeps, self.tol), first.n_sweeps + whole.n_sweeps
 
     def _infer(self, counts: Any) -> np.ndarray:
         with Workers(self.n_jobs) as workers:

@@ -7,7 +7,18 @@ import numpy as np
 
 from skthread._bases.gibbs.priors import Cells, Documents, Priors, RowPrior
 from skthread._runtime import Workers, kernel
-from skthread._runtime.lanes import Span, layout, load_span, maximum, padded, padded_zeros, span_of, store, total, zeros
+from skthread._runtime.lanes import (
+    Span,
+    layout,
+    load_span,
+    maximum,
+    padded,
+    padded_zeros,
+    span_of,
+    store,
+    total,
+    zeros,
+)
 from skthread._storage import check_table, stored
 
 _N_ROUNDS = 4  # each carries context one link further
@@ -53,7 +64,7 @@ class SampledTopics:
         by_size = np.argsort(np.minimum(sizes, 2**16 - 1).astype(np.uint16), kind="stable")
         by_size = by_size[np.count_nonzero(sizes == 0) :]
         most = np.sort(sizes)[-_GROUP:].sum()
-        shares = padded_zeros(most, len(priors.topic), is_cleared=False)
+        shares = padded_zeros(most, len(priors.topic))
         # Before anything is known of the context, its weight is spread over the topics.
         table[:] = padded(priors.topic + priors.context.sum() / len(priors.topic))
         for _ in range(n_rounds):
@@ -106,7 +117,9 @@ def _expect(
             for cell in range(size):
                 word, mass = its_words[cell] * width, zeros(span)
                 for k in range(0, width, step):
-                    pull = _DAMPING * load_span(expected, here + k, span) + load_span(prior, here + k, span)
+                    pull = _DAMPING * load_span(expected, here + k, span) + load_span(
+                        prior, here + k, span
+                    )
                     share = pull * load_span(word_topics, word + k, span)
                     store(shares, at + cell * width + k, share)
                     mass = mass + share
@@ -123,15 +136,25 @@ def _expect(
                 for row in group:
                     here, start, size = row * width, offsets[row], offsets[row + 1] - offsets[row]
                     if cell < size and repeat <= size // 32:
-                        word, count = words[np.uint64(start + cell)] * width, counts[np.uint64(start + cell)]
+                        word, count = (
+                            words[np.uint64(start + cell)] * width,
+                            counts[np.uint64(start + cell)],
+                        )
                         mass = zeros(span)
                         for k in range(0, width, step):
-                            old, everything = load_span(shares, at + k, span), load_span(expected, here + k, span)
+                            old, everything = (
+                                load_span(shares, at + k, span),
+                                load_span(expected, here + k, span),
+                            )
                             # A token is left out of its message and of the topics. New rows are not
                             # in the topics, but cannot be told apart, and lose next to nothing.
                             own = min(count, 1.0) * old
-                            in_word = load_span(word_topics, word + k, span) - own * load_span(unit, k, span)
-                            pull = _DAMPING * maximum(everything - own, 0) + load_span(prior, here + k, span)
+                            in_word = load_span(word_topics, word + k, span) - own * load_span(
+                                unit, k, span
+                            )
+                            pull = _DAMPING * maximum(everything - own, 0) + load_span(
+                                prior, here + k, span
+                            )
                             share = pull * maximum(in_word, load_span(unseen, k, span))
                             store(shares, at + k, share)
                             store(expected, here + k, maximum(everything - count * old, 0))
@@ -140,7 +163,11 @@ def _expect(
                         for k in range(0, width, step):
                             share = scale * load_span(shares, at + k, span)
                             store(shares, at + k, share)
-                            store(expected, here + k, load_span(expected, here + k, span) + count * share)
+                            store(
+                                expected,
+                                here + k,
+                                load_span(expected, here + k, span) + count * share,
+                            )
                     at += size * width
 
 

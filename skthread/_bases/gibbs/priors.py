@@ -25,14 +25,14 @@ class Priors:
     topic: np.ndarray
     word: float
     context: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    n_background: int = 0  # the last topics, whose pseudo-counts are never learned
+    n_background: int = 0  # the last topics
 
 
 class RowPrior:
     """The prior of each message in one shard. Here, the same for all of them."""
 
-    def add(self, row_counts: np.ndarray, priors: Priors, out: np.ndarray) -> None:
-        """Add the pseudo-counts that go with the padded `row_counts` to `out`, which may be those."""
+    def add(self, row_counts: np.ndarray, priors: Priors, out: np.ndarray, every: int = 1) -> None:
+        """Add to `out` the pseudo-counts of `every` so many rows. It may be the padded counts."""
         _add_to_rows(span_of(out), padded(priors.topic), out)
 
     def context_evidence(
@@ -81,9 +81,9 @@ class Documents:
 def row_evidence(row_counts: np.ndarray, prior: RowPrior, priors: Priors) -> np.ndarray:
     """Two rows, for and against each topic weight and then each context weight."""
     rows = slice(0, None, len(row_counts) // _SAMPLE_SIZE + 1)
-    table = padded_zeros(*row_counts.shape)
-    prior.add(row_counts, priors, table)
-    counts, table = np.ascontiguousarray(row_counts[rows]), np.ascontiguousarray(table[rows])
+    counts = np.ascontiguousarray(row_counts[rows])
+    table = padded_zeros(*counts.shape)
+    prior.add(row_counts, priors, table, rows.step)
     slopes = _slopes(counts, table)
     row_slopes = _slopes(np.einsum("nk->n", counts), np.einsum("nk->n", table))
     n_topics = len(priors.topic)

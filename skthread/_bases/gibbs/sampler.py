@@ -6,17 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from skthread._bases.gibbs.inference import SampledTopics
-from skthread._bases.gibbs.priors import Cells, Documents, Priors, row_evidence, step, word_evidence
-from skthread._bases.gibbs.sweep import BATCH, Sweeper, Tokens, expand, tally
+from skthread._bases.gibbs.priors import Documents, Priors, row_evidence, step, word_evidence
+from skthread._bases.gibbs.sweep import Tokens
 from skthread._bases.reading import TopicFit
 from skthread._runtime import Workers
-from skthread._runtime.lanes import padded, padded_zeros
+from skthread._runtime.lanes import Scratch, padded, padded_zeros
 
 SWEEPS_PER_ROUND = 4  # between rounds the shards exchange counts and rebuild their priors
 _ROUNDS_PER_UPDATE = 3
 _ROUNDS_PER_CHECK = 10
 _HEAT = (3.0, 11.0)  # pseudo-counts of one word over all topics, as annealing begins
-_SHUFFLED_RUN = 16384  # tokens: short enough that their rows stay in the cache
 _MIN_TOKENS_TO_SHARD = 20_000
 _TOKENS_PER_SHARD = 250_000
 _MAX_SHARDS = 64
@@ -30,39 +29,40 @@ class _Shard:
     """
 
     def __init__(
-        self, documents: Documents, rows: tuple[int, int], n_topics: int, rng: np.random.Generator
+        self,
+        documents: Documents,
+        rows: tuple[int, int],
+        n_topics: int,
+        scratch: Scratch,
+        rng: np.random.Generator,
     ) -> None:
-        self.rows, self.prior = rows, documents.prior(*rows)
-        self._tokens = _expand(documents.cells(*rows), n_topics, rng)
-        self._sweeper = Sweeper(self._tokens, n_topics, rng)
+        self.rows, self.prior, self._scratch = rows, documents.prior(*rows), scratch
+        self._tokens = Tokens(documents.cells(*rows), n_topics, rng)
         self.word_counts = padded_zeros(documents.n_words, n_topics)
 
     def start(self, mixes: np.ndarray | None, topics: np.ndarray | None) -> None:
         """Count the tokens, after drawing their topics from padded `mixes` and `topics`, if any."""
         if mixes is not None and topics is not None:
-            self._sweeper.draw_from(mixes, topics)
-        self._tally(self._tokens.words, self.word_counts)
+            np.copyto(self.word_counts, topics)  # even a weightless token writes
+            self._tokens.draw_from(mixes, self.word_counts)
+        self._tokens.tally(self._tokens.words, self.word_counts)
 
     def advance(self, word_counts: np.ndarray, priors: Priors) -> None:
         """One round from the shared `word_counts`."""
         by_word = np.add(word_counts, np.float32(priors.word), out=self.word_counts)
-        self._sweeper.sweep(self.masses(priors), by_word, SWEEPS_PER_ROUND)
-        self._tally(self._tokens.words, self.word_counts)
+        self._tokens.sweep(self.masses(priors), by_word, SWEEPS_PER_ROUND)
+        self._tokens.tally(self._tokens.words, self.word_counts)
 
     def row_counts(self) -> np.ndarray:
-        """Padded counts by row and topic."""
+        """Padded counts by row and topic, good until this thread asks any shard again."""
         shape = self.rows[1] - self.rows[0], self.word_counts.shape[1]
-        return self._tally(self._tokens.rows, padded_zeros(*shape, is_cleared=False))
+        return self._tokens.tally(self._tokens.rows, self._scratch.table(*shape))
 
     def masses(self, priors: Priors) -> np.ndarray:
         """Those plus their pseudo-counts."""
         masses = self.row_counts()
         self.prior.add(masses, priors, masses)
         return masses
-
-    def _tally(self, lines: np.ndarray, out: np.ndarray) -> np.ndarray:
-        tally(lines, self._tokens.topics, self._tokens.weights, out)
-        return out
 
 
 class Sampler:
@@ -86,11 +86,11 @@ class Sampler:
     ) -> None:
         self.priors, self.n_sweeps = priors, 0
         self._learned, self._workers, self._on_sweeps = learned, workers, on_sweeps
-        topics = None if start is None else padded(start.topics.T)
+        topics, scratch = None if start is None else padded(start.topics.T), Scratch()
 
         def build(part: tuple[tuple[int, int], np.random.Generator]) -> _Shard:
             rows, mixes = part[0], None
-            shard = _Shard(documents, rows, len(priors.topic), part[1])
+            shard = _Shard(documents, rows, len(priors.topic), scratch, part[1])
             if isinstance(start, SampledTopics):
                 mixes = start.masses(documents.cells(*rows), shard.prior, _ROUNDS_TO_START)
             elif start is not None:
@@ -161,8 +161,6 @@ class Sampler:
             )
             weights = step(np.append(priors.topic, priors.context), evidence)
             topic, context = np.split(weights, [len(priors.topic)])
-            n_subjects = len(topic) - priors.n_background
-            topic[n_subjects:] = priors.topic[n_subjects:]
             self.priors = replace(priors, topic=topic, context=context)
         if "word" in self._learned:
             word = step(priors.word, word_evidence(self._word_counts, priors.word))
@@ -176,15 +174,3 @@ def _count_shards(documents: Documents) -> int:
         return 1
     affordable = n_tokens / max(_TOKENS_PER_SHARD, 16 * documents.n_words)
     return 2 ** int(np.log2(np.clip(affordable, 2, _MAX_SHARDS)))
-
-
-def _expand(cells: Cells, n_topics: int, rng: np.random.Generator) -> Tokens:
-    """Each with a random topic, and shuffled within short runs."""
-    counts = cells.counts[cells.offsets[0] : cells.offsets[-1]]
-    whole = np.ceil(counts)
-    n_tokens = int(whole.sum())
-    weights = np.ones(BATCH if np.array_equal(whole, counts) else n_tokens, np.float32)
-    rows, words = np.empty((2, n_tokens), np.uint32)
-    places = rng.permutation(_SHUFFLED_RUN), rng.permutation(n_tokens % _SHUFFLED_RUN)
-    expand(*cells, *places, rows, words, weights)
-    return Tokens(rows, words, weights, rng.integers(n_topics, size=n_tokens, dtype=np.uint16))

@@ -5,10 +5,10 @@ largest wins. That takes one pass over the topics, with no running sum.
 """
 
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
+from skthread._bases.gibbs.priors import Cells
 from skthread._runtime import kernel
 from skthread._runtime.lanes import (
     WIDTH,
@@ -28,48 +28,58 @@ from skthread._runtime.random import next_state
 
 MAX_TOPICS = 4096  # which is what a race's tags can hold
 BATCH = 64
-_N_VARIATES = 2**16
+_N_VARIATES, _POOL = 2**16, 2**19  # one call reads so many of the pool, which then stay cached
+# A long run mixes better, but its rows have to stay in the cache.
+_CELLS_IN_A_RUN, _RUN = 2**19, (2048, 16384)
 _AHEAD = 2  # tokens
 
 
-class Tokens(NamedTuple):
-    """In the order of a sweep. Where all the `weights` are 1, a batch of them serves."""
+class Tokens:
+    """The row, word and topic of each token, shuffled within runs. The topics start at random."""
 
-    rows: np.ndarray
-    words: np.ndarray
-    weights: np.ndarray
-    topics: np.ndarray
-
-
-class Sweeper:
-    """Draws the topics of `tokens`, from tables of counts plus pseudo-counts."""
-
-    def __init__(self, tokens: Tokens, n_topics: int, rng: np.random.Generator) -> None:
-        self._tokens, self._rng, self._scale = tokens, rng, padded_zeros(n_topics)
-        tags = np.minimum(np.arange(len(self._scale), dtype=np.int32), n_topics - 1)
+    def __init__(self, cells: Cells, n_topics: int, rng: np.random.Generator) -> None:
+        counts = cells.counts[cells.offsets[0] : cells.offsets[-1]]
+        whole = np.ceil(counts)
+        n_tokens, run = int(whole.sum()), int(np.clip(_CELLS_IN_A_RUN // n_topics, *_RUN))
+        # Where all the weights are 1, a batch of them serves.
+        self._weights = np.ones(BATCH if np.array_equal(whole, counts) else n_tokens, np.float32)
+        self.rows, self.words = np.empty((2, n_tokens), np.uint32)
+        self.topics = rng.integers(n_topics, size=n_tokens, dtype=np.uint16)
+        places = rng.permutation(run), rng.permutation(n_tokens % run)
+        _expand(*cells, *places, self.rows, self.words, self._weights)
+        self._rng, scale = rng, padded_zeros(n_topics)
+        tags = np.minimum(np.arange(len(scale), dtype=np.int32), n_topics - 1)
         # Among few tokens, those of one batch would too often share a row or a word.
-        batch = int(np.clip(len(tokens.rows) // 128, 1, BATCH))
+        batch = int(np.clip(min(n_tokens, run) // 128, 1, BATCH))
         scratch = padded_zeros(BATCH * WIDTH), np.zeros(BATCH, np.int32)
-        self._fixed = self._scale, tags, _variates(), *scratch, batch
+        self._fixed = scale, tags, *scratch, batch
+
+    def tally(self, lines: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Their counts by `lines`, which are the rows or the words, and by topic."""
+        _tally(lines, self.topics, self._weights, out)
+        return out
 
     def sweep(self, by_row: np.ndarray, by_word: np.ndarray, n_sweeps: int) -> None:
-        """The tables hold the tokens, and follow them."""
-        seed = int(self._rng.integers(2**63))
-        _sweep(span_of(by_row), *self._tokens, by_row, by_word, *self._fixed, n_sweeps, seed)
+        """Draw from padded counts plus pseudo-counts, which hold the tokens and follow them."""
+        self._draw(self._weights, by_row, by_word, n_sweeps)
 
     def draw_from(self, mixes: np.ndarray, topics: np.ndarray) -> None:
         """Draw each token afresh, from padded mixes and word probabilities."""
-        rows, words, _, assigned = self._tokens
-        weightless, seed = np.zeros(BATCH, np.float32), int(self._rng.integers(2**63))
-        tables = mixes, topics.copy()  # a weightless token still writes
-        _sweep(span_of(mixes), rows, words, weightless, assigned, *tables, *self._fixed, 1, seed)
+        self._draw(np.zeros(BATCH, np.float32), mixes, topics, 1)
+
+    def _draw(
+        self, weights: np.ndarray, by_row: np.ndarray, by_word: np.ndarray, n_sweeps: int
+    ) -> None:
+        tokens, seed = (self.rows, self.words, weights, self.topics), int(self._rng.integers(2**63))
+        variates = _variates()[seed % _POOL :]
+        _sweep(span_of(by_row), *tokens, by_row, by_word, variates, *self._fixed, n_sweeps, seed)
 
 
 @cache
 def _variates() -> np.ndarray:
     """The reciprocals of an exponential's quantiles, shuffled. A race reads a run of them."""
-    shares = (np.random.default_rng(0).permutation(_N_VARIATES) + 0.5) / _N_VARIATES
-    return np.resize(-1 / np.log(shares), _N_VARIATES + MAX_TOPICS).astype(np.float32)
+    shares = (np.random.default_rng(0).permutation(_POOL) + 0.5) / _POOL
+    return np.resize(-1 / np.log(shares), _POOL + _N_VARIATES + MAX_TOPICS).astype(np.float32)
 
 
 @kernel
@@ -81,9 +91,9 @@ def _sweep(
     all_topics: np.ndarray,
     by_row: np.ndarray,
     by_word: np.ndarray,
+    variates: np.ndarray,
     scale: np.ndarray,
     tags: np.ndarray,
-    variates: np.ndarray,
     races: np.ndarray,
     drawn: np.ndarray,
     batch: int,
@@ -135,7 +145,7 @@ def _sweep(
 
 
 @kernel
-def tally(lines: np.ndarray, topics: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+def _tally(lines: np.ndarray, topics: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
     """Set `out[line, topic]` to the weight of the tokens that are there."""
     cells, width, stride = out.ravel(), out.shape[1], len(weights) == len(lines)
     for at in range(len(cells)):
@@ -145,7 +155,7 @@ def tally(lines: np.ndarray, topics: np.ndarray, weights: np.ndarray, out: np.nd
 
 
 @kernel
-def expand(
+def _expand(
     offsets: np.ndarray,
     columns: np.ndarray,
     counts: np.ndarray,
