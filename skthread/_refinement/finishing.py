@@ -44,11 +44,13 @@ def finish(
         return sums
 
     usage, plain, weighed = sampler.add_up(gather)[..., :n_topics].transpose(1, 0, 2)
-    weighed = normalize(weighed, "l1", axis=0) * plain.sum(axis=0)
-    own = sampled.word_counts * (weighed + _STEADYING) / (plain + _STEADYING)
+    weighed *= plain.sum(axis=0) / (weighed.sum(axis=0) + 1e-30)
+    own = sampled.word_counts * ((weighed + _STEADYING) / (plain + _STEADYING))
     strength = priors.word * (own.sum(axis=1, keepdims=True) / 10 + 0.1) ** _RARITY
-    own += borrowed * (normalize(usage, "l1", axis=0) * own.sum(axis=0) - own)
-    own += min(n_topics, np.sqrt(_MANY_TOPICS * n_topics)) * strength * normalize(usage, "l1")
+    strength *= min(n_topics, np.sqrt(_MANY_TOPICS * n_topics))
+    if borrowed:
+        own += borrowed * (normalize(usage, "l1", axis=0) * own.sum(axis=0) - own)
+    own += usage * (strength / (usage.sum(axis=1, keepdims=True) + 1e-30))
     return SampledTopics(own, replace(priors, word=priors.word * FLAT_SHARE))
 
 

@@ -27,6 +27,12 @@ def assign_pools(documents: ThreadedDocuments, max_tokens: float = _POOL_TOKENS)
     return np.append(0, np.cumsum((np.diff(piece) != 0) | (np.diff(documents.thread) != 0)))
 
 
+def pool_masses(documents: ThreadedDocuments, mixes: np.ndarray) -> tuple[sp.csr_array, np.ndarray]:
+    """The `members` of the pools, and each pool's tokens by topic."""
+    in_pool = members(assign_pools(documents))
+    return in_pool, (in_pool @ sp.diags_array(documents.lengths)) @ mixes
+
+
 def sample_pools(
     documents: ThreadedDocuments, n_tokens: int, rng: np.random.Generator
 ) -> tuple[ThreadedDocuments, np.ndarray]:
@@ -47,21 +53,22 @@ def agreement(documents: ThreadedDocuments, mixes: np.ndarray) -> tuple[float, n
     Also that of each topic that has an even share or more.
     """
     lengths = documents.lengths
-    masses = members(assign_pools(documents)) @ (mixes * lengths[:, None])
-    pool_lengths, squares = masses.sum(axis=1), mixes**2
+    masses = pool_masses(documents, mixes)[1]
+    pool_lengths = masses.sum(axis=1)
     n_pairs = pool_lengths @ pool_lengths - lengths @ lengths
     if n_pairs < 0.5:
         return 0.0, np.zeros(1)
     shares = masses.sum(axis=0) / lengths.sum()
-    shared = ((masses**2).sum(axis=0) - lengths**2 @ squares) / n_pairs - shares**2
-    spread = np.maximum(lengths @ squares / lengths.sum() - shares**2, 1e-12)
+    alone, own = (np.einsum("n,nk,nk->k", each, mixes, mixes) for each in (lengths**2, lengths))
+    shared = ((masses**2).sum(axis=0) - alone) / n_pairs - shares**2
+    spread = np.maximum(own / lengths.sum() - shares**2, 1e-12)
     return shared.sum() / spread.sum(), (shared / spread)[shares >= shares.mean() - 1e-9]
 
 
 def burstiness(documents: ThreadedDocuments, fit: TopicFit) -> float:
     """How often words recur within pools, over how often they would if `fit` were the truth."""
-    in_pool = members(assign_pools(documents))
-    pooled, masses = in_pool @ documents.counts, in_pool @ (fit.mixes * documents.lengths[:, None])
+    in_pool, masses = pool_masses(documents, fit.mixes)
+    pooled = in_pool @ documents.counts
     sizes = np.maximum(masses.sum(axis=1), 1)
     seen = (pooled.power(2).sum(axis=1) - pooled.sum(axis=1)) / sizes
     alike = np.einsum("nk,nk->n", masses @ (fit.topics @ fit.topics.T), masses) / sizes**2

@@ -14,7 +14,7 @@ from skthread._bases.gibbs import Documents, Priors, SampledTopics, Sampler
 from skthread._bases.reading import TopicFit
 from skthread._messages import Messages
 from skthread._refinement.finishing import finish
-from skthread._refinement.pools import agreement, assign_pools, burstiness, members
+from skthread._refinement.pools import agreement, burstiness, pool_masses
 from skthread._refinement.refinement import Refinement
 from skthread._refinement.seeds import Seeds
 from skthread._refinement.tree_prior import ThreadedDocuments
@@ -118,10 +118,8 @@ class Refiner:
 
     def _anneal_pooled(self, documents: ThreadedDocuments, voted: SampledTopics) -> SampledTopics:
         """Sample with each pool as one document, where whole threads can change topic."""
-        in_pool, n_topics = members(assign_pools(documents)), len(voted.priors.topic)
-        masses = in_pool @ (
-            voted.mixes(documents, self.workers)[documents.order] * documents.lengths[:, None]
-        )
+        mixes = voted.mixes(documents, self.workers)[documents.order]
+        (in_pool, masses), n_topics = pool_masses(documents, mixes), len(voted.priors.topic)
         priors = Priors(np.full(n_topics, _POOLED_PRIOR / n_topics), _WORD)
         start, anchor = (
             TopicFit(masses + 1e-3, voted.topics),

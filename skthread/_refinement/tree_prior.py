@@ -50,7 +50,7 @@ class ThreadedDocuments(Documents):
         self._kin, self._scratch = messages.kin, Scratch()
 
     @cached_property
-    def counts(self) -> sp.csr_array:  # type: ignore[override]
+    def counts(self) -> sp.csr_array:
         """All of them. A chain does without this copy."""
         return self._messages.counts if self._is_in_order else self._messages.counts[self.order]
 

@@ -15,9 +15,10 @@ from skthread._refinement.tree_prior import ThreadedDocuments
 from skthread._runtime import Workers
 
 _SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC = 300_000, 2000  # the vote sees the larger of these
-_VOTED_TOPICS = 480  # by all chains together, within these limits on the chains:
-_N_CHAINS, _N_CHAINS_WITHOUT_BACKGROUND = (3, 24), (3, 6)
+_VOTED_TOPICS = 480  # by all chains together, in up to so many chains:
+_N_CHAINS, _N_CHAINS_WITHOUT_BACKGROUND = 24, 6
 _POOLS_PER_TOPIC, _MAX_POOL_TOKENS = 4, 3000
+_N_TRIES = 12  # at clustering the topics
 _BURN_IN, _AVERAGE = 8, 8
 
 
@@ -40,10 +41,9 @@ class Vote:
         n_topics, n_background = len(self.base.topics), self.priors.n_background
         n_tokens = max(_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC * n_topics)
         sample, rows = sample_pools(self.documents, n_tokens, rng)
-        size = np.clip(sample.lengths.sum() / (_POOLS_PER_TOPIC * n_topics), 1, _MAX_POOL_TOKENS)
-        pool = assign_pools(sample, size) if self.pools_threads else np.arange(len(rows))
-        vectors = None if self.vectors is None else self.vectors[rows]
-        points = embed(sample.counts, pool, vectors, n_topics, rng)
+        most = _N_CHAINS if n_background else _N_CHAINS_WITHOUT_BACKGROUND
+        n_chains = int(np.clip(_VOTED_TOPICS // n_topics, 1, most))
+        points = self._points(sample, rows, rng) if n_chains > 1 else np.empty(0)
         n_free, anchor = n_topics - len(self.seeds), self.seeds.anchor(sample, self.priors)
 
         def run(chain: tuple[int, np.random.Generator]) -> np.ndarray:
@@ -55,23 +55,36 @@ class Vote:
             start = _with_background(
                 self.seeds.before(start, sample.counts), sample.counts, n_background
             )
-            with Workers(1) as alone:
+            with Workers(workers.n_cores // n_chains or 1) as own_workers:
                 sampler = Sampler(
-                    sample, self.priors, start=start, anchor=anchor, rng=own_rng, workers=alone
+                    sample,
+                    self.priors,
+                    start=start,
+                    anchor=anchor,
+                    rng=own_rng,
+                    workers=own_workers,
                 )
                 sampler.burn_in(_BURN_IN)
                 counts = sampler.average(_AVERAGE, 0).word_counts
             return np.maximum(counts - anchor, 0).T.astype(np.float32)
 
-        limits = _N_CHAINS if n_background else _N_CHAINS_WITHOUT_BACKGROUND
-        n_chains = int(np.clip(_VOTED_TOPICS // n_topics, *limits))
         votes = np.array(workers.map(run, list(enumerate(rng.spawn(n_chains)))))
         agreed, free = votes.mean(axis=0), slice(len(self.seeds), n_topics)
-        if n_free:  # the seeded topics and the background are the same ones in every chain
+        # The seeded topics and the background are the same ones in every chain.
+        if n_free and n_chains > 1:
             agreed[free] = _consensus(np.vstack(list(votes[:, free])), n_free, rng, workers)
         if 1 < n_background <= n_topics / 2:
             agreed[n_topics:] = self._divide(agreed[n_topics:].sum(axis=0), rng, workers)
         return SampledTopics(agreed.T.astype(np.float64), self.priors)
+
+    def _points(
+        self, sample: ThreadedDocuments, rows: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        n_topics = len(self.base.topics)
+        size = np.clip(sample.lengths.sum() / (_POOLS_PER_TOPIC * n_topics), 1, _MAX_POOL_TOKENS)
+        pool = assign_pools(sample, size) if self.pools_threads else np.arange(len(rows))
+        vectors = None if self.vectors is None else self.vectors[rows]
+        return embed(sample.counts, pool, vectors, n_topics, rng)
 
     def _divide(
         self, background: np.ndarray, rng: np.random.Generator, workers: Workers
@@ -97,7 +110,7 @@ def _from_clusters(
 
 def _largest(fit: TopicFit, n_topics: int) -> TopicFit:
     kept = np.sort(np.argsort(-fit.mixes.sum(axis=0))[:n_topics])
-    return TopicFit(fit.mixes[:, kept] + 1e-6, fit.topics[kept])
+    return TopicFit(fit.mixes.take(kept, axis=1) + 1e-6, fit.topics[kept])
 
 
 def _with_background(start: TopicFit, counts: sp.csr_array, n_background: int) -> TopicFit:
@@ -113,13 +126,14 @@ def _consensus(
     topics: np.ndarray, n_clusters: int, rng: np.random.Generator, workers: Workers
 ) -> np.ndarray:
     """The means of clusters of `topics`, which are counts by topic and word."""
-    roots = normalize(np.sqrt(topics))
+    roots = np.sqrt(topics)
+    roots /= np.sqrt(topics.sum(axis=1, keepdims=True) + 1e-30)
     values, axes = np.linalg.eigh(roots @ roots.T)  # the same cosines, in fewer columns
     points, weights = axes * np.sqrt(np.maximum(values, 0)), np.ones(len(roots))
 
     def attempt(own_rng: np.random.Generator) -> np.ndarray:
         return points @ find_centres(points, weights, n_clusters, own_rng).T
 
-    tries = workers.map(attempt, rng.spawn(len(topics) // n_clusters))
+    tries = workers.map(attempt, rng.spawn(min(len(topics) // n_clusters, _N_TRIES)))
     nearest = max(tries, key=lambda cosines: cosines.max(axis=1).sum()).argmax(axis=1)
     return normalize(members(nearest, n_clusters), "l1") @ topics

@@ -1,9 +1,11 @@
 """Running work on several cores: whole fits through joblib, their inner steps on threads."""
 
+import operator
 import threading
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import reduce
 from itertools import pairwise
 from numbers import Integral
 from typing import Any, Self, TypeVar
@@ -126,10 +128,10 @@ class Workers:
         return [results[position] for position in range(len(items))]
 
     def add_up(self, function: Callable[[Item], np.ndarray], items: Sequence[Item]) -> np.ndarray:
-        """The sum of `function` of each item, in order, with few of the terms held at once."""
+        """The sum of `function` of each item, in order, added to the first."""
         size = 4 * self.n_cores
         groups = (items[first : first + size] for first in range(0, len(items), size))
-        return sum((term for group in groups for term in self.map(function, group)), np.zeros(()))
+        return reduce(operator.iadd, (term for each in groups for term in self.map(function, each)))
 
 
 def _take(waiting: list[Item]) -> Item | None:

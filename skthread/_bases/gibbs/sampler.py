@@ -19,6 +19,7 @@ _HEAT = (3.0, 11.0)  # pseudo-counts of one word over all topics, as annealing b
 _MIN_TOKENS_TO_SHARD = 20_000
 _TOKENS_PER_SHARD = 250_000
 _MAX_SHARDS = 64
+_CELLS_PER_MERGE = 2**18
 _ROUNDS_TO_START = 2  # of inference, where a chain starts from topics alone
 
 
@@ -121,18 +122,17 @@ class Sampler:
 
     def average(self, max_sweeps: int, tol: float) -> SampledTopics:
         """The mean topics from here on, once a check finds under `tol` of their mass moved."""
-        total = np.zeros(self._word_counts.shape)
-        previous = np.zeros_like(total)
+        total, previous = np.zeros((2, *self._word_counts.shape), np.float32)
         for count in range(1, max(max_sweeps // SWEEPS_PER_ROUND, 1) + 1):
-            self._advance(self.priors)
-            total += self._word_counts
+            self._advance(self.priors, total)
             if count % _ROUNDS_PER_CHECK == 0:
                 self._learn()
-                mean = total / count
-                if np.abs(mean - previous).sum() / 2 <= tol * mean.sum():
+                previous -= total
+                moved = np.abs(previous, out=previous).sum(dtype=np.float64) / 2
+                if moved <= tol * total.sum(dtype=np.float64):
                     break
-                previous = mean
-        mean = total[:, : len(self.priors.topic)] / count
+                np.multiply(total, (count + _ROUNDS_PER_CHECK) / count, out=previous)
+        mean = np.divide(total[:, : len(self.priors.topic)], count, dtype=np.float64)
         return SampledTopics(mean, self.priors)
 
     def add_up(self, function: Callable[[tuple[int, int], np.ndarray], np.ndarray]) -> np.ndarray:
@@ -141,17 +141,25 @@ class Sampler:
             lambda shard: function(shard.rows, shard.masses(self.priors)), self._shards
         )
 
-    def _advance(self, priors: Priors) -> None:
+    def _advance(self, priors: Priors, total: np.ndarray | None = None) -> None:
         shared = self._word_counts
         self._workers.map(lambda shard: shard.advance(shared, priors), self._shards)
-        self._merge()
+        self._merge(total)
         self.n_sweeps += SWEEPS_PER_ROUND
         self._on_sweeps(SWEEPS_PER_ROUND)
 
-    def _merge(self) -> None:
-        np.add(self._anchor, self._shards[0].word_counts, out=self._word_counts)
-        for shard in self._shards[1:]:
-            self._word_counts += shard.word_counts
+    def _merge(self, total: np.ndarray | None = None) -> None:
+        def merge(first: int) -> None:
+            words = slice(first, first + size)
+            merged = self._word_counts[words]
+            np.add(self._anchor[words], self._shards[0].word_counts[words], out=merged)
+            for shard in self._shards[1:]:
+                merged += shard.word_counts[words]
+            if total is not None:
+                total[words] += merged
+
+        size = _CELLS_PER_MERGE // self._word_counts.shape[1]
+        self._workers.map(merge, range(0, len(self._word_counts), size))
 
     def _learn(self) -> None:
         priors = self.priors

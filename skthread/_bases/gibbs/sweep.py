@@ -124,17 +124,17 @@ def _sweep(
                 in_rows[np.uint64(row * width + topic)] -= weight
                 in_words[np.uint64(word * width + topic)] -= weight
             state = next_state(state)
-            at = np.int64(state >> np.uint64(48))
+            draw = np.int64(state >> np.uint64(48))
             for i in range(size):
                 row, word, leaders = rows[i] * width, words[i] * width, zeros(span)
                 for k in range(0, width, step):
                     if len(span) == 2:  # wide rows miss the cache
                         prefetch(by_word, words[min(i + _AHEAD, len(words) - 1)] * width + k)
                     odds = load_span(by_row, row + k, span) * load_span(by_word, word + k, span)
-                    luck = load_span(scale, k, span) * load_span(variates, at + k, span)
+                    luck = load_span(scale, k, span) * load_span(variates, draw + k, span)
                     leaders = enter(leaders, odds * luck, load_span(tags, k, span))
                 store(races, i * WIDTH, finalists(leaders))
-                at = (at + width) & (_N_VARIATES - 1)
+                draw = (draw + width) & (_N_VARIATES - 1)
             for i in range(0, size, 16):
                 store(drawn, i, winners(races, i * WIDTH))
             for i in range(size):
