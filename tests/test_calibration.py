@@ -110,6 +110,25 @@ def test_a_large_corpus_is_calibrated_on_a_sample_of_whole_threads(monkeypatch):
     assert "random sample" in " ".join(fit(forum, KnownTopics(forum.topics)).summary().data)
 
 
+def test_a_masked_fit_sees_a_sample_of_a_huge_corpus_and_the_final_fit_sees_all(monkeypatch):
+    forum = make_threads(500, random_state=0)
+    whole = fit(forum, refine=True)
+    monkeypatch.setattr(holdout_module, "MAX_LEAVES", 1000)
+    monkeypatch.setattr(holdout_module, "MAX_MESSAGES", 3000)
+    holdout = prepare(forum).holdout
+    kept, restored = holdout.kept, holdout.kept.counts[holdout.rows] + holdout.hidden
+    assert 2950 < kept.forest.n_rows <= 3000
+    assert not kept.forest.is_orphan.any()
+    assert kept.forest.is_leaf[holdout.rows].all()
+    assert (restored != kept.unmasked[holdout.rows]).nnz == 0
+    model = fit(forum, refine=True)
+    assigned = model.model_.refined.source.assigned
+    assert_allclose(assigned.sum(axis=1), forum.counts.sum(axis=0), rtol=1e-4)
+    assert model.sample_.n_eligible == whole.sample_.n_eligible
+    scores = [each.score(forum.counts, parents=forum.links) for each in (model, whole)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.005)
+
+
 @pytest.mark.parametrize("n_blocks", [3, 5, 30])
 def test_stretched_draws_keep_their_level_with_few_blocks(n_blocks):
     rng, misses = np.random.default_rng(0), 0

@@ -19,9 +19,11 @@ from skthread.datasets import make_threads
 REGISTERS = [[f"{kind}{letter}" for letter in "abcdefghijklmnopqrst"] for kind in ("rant", "joke")]
 
 
-def chatty(n_threads, seed=0):
+def chatty(n_threads, seed=0, n_topics=5):
     """Half of each reply is in one of two registers, and each thread has pet words of its own."""
-    forum = make_threads(n_threads, follows="thread", reply_length=(3, 8), random_state=seed)
+    forum = make_threads(
+        n_threads, follows="thread", reply_length=(3, 8), n_topics=n_topics, random_state=seed
+    )
     rng, texts = np.random.default_rng(seed), []
     pets = rng.choice(
         [f"pet{a}{b}" for a in "abcdefghijkl" for b in "abcdefghijkl"], (n_threads, 2)
@@ -72,6 +74,14 @@ def test_a_simulated_forum_has_exactly_its_planted_topics(options):
     errors = np.abs(model.components_[match_topics(model.components_, truth)] - truth).sum(axis=1)
     assert len(model.background_) == 0
     assert errors.max() / 2 < (0.25 if "n_threads" in options else 0.15)
+
+
+def test_the_background_of_many_subjects_tells_the_registers_apart():
+    table = chatty(400, n_topics=12)[1]
+    model = ThreadTopicModel(12, random_state=0).fit(table)
+    shares = np.array([model.background_ @ np.isin(model.vocabulary_, each) for each in REGISTERS])
+    assert shares.max(axis=1).min() > 0.7
+    assert (model.components_ @ np.isin(model.vocabulary_, REGISTERS)).max() < 0.15
 
 
 def test_a_background_needs_refinement(forum):

@@ -19,7 +19,7 @@ from skthread.datasets import make_threads
 N_TOPICS, N_WORDS, THREAD_SIZE, N_COMMUNITIES = 20, 20_000, 20, 10
 
 
-def forum(size):
+def _simulate(size, *, with_texts):
     return make_threads(
         max(size // THREAD_SIZE, 1),
         n_topics=N_TOPICS,
@@ -27,18 +27,24 @@ def forum(size):
         thread_size=THREAD_SIZE,
         reply_length=(2, 24),
         root_length=53,  # so that a message has 15 tokens on average
+        with_texts=with_texts,
         random_state=0,
     )
 
 
-def data(forum):
+def forum(size):
+    return _simulate(size, with_texts=True)
+
+
+def data(size):
+    forum = _simulate(size, with_texts=False)
     corpus = Corpus(forum.counts, forum.parents, forum.vocabulary)
     _ = corpus.links  # cached, and so saved with it
     return corpus
 
 
-def table(forum):
-    return pd.DataFrame(forum.table)
+def table(size):
+    return pd.DataFrame(forum(size).table)
 
 
 def id_columns(forum):
@@ -122,6 +128,9 @@ CASES = {
         data.counts, prevalence=data.links["thread"][:, None] % 2
     ),
     "table_fit": lambda table: skthread.ThreadTopicModel(N_TOPICS, random_state=0).fit(table),
+    "table_fit_2_cores": lambda table: skthread.ThreadTopicModel(
+        N_TOPICS, n_jobs=2, random_state=0
+    ).fit(table),
     "table_transform": lambda table_fit, table: table_fit.transform(table),
     "read_reddit": lambda reddit_dump: skthread.io.read_reddit(*reddit_dump),
     "read_convokit": lambda convokit_file: skthread.io.read_convokit(convokit_file),
