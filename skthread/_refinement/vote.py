@@ -15,10 +15,10 @@ from skthread._refinement.tree_prior import ThreadedDocuments
 from skthread._runtime import Workers
 
 _SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC = 300_000, 2000  # the vote sees the larger of these
-_VOTED_TOPICS = 480  # by all chains together, in up to so many chains:
-_N_CHAINS, _N_CHAINS_WITHOUT_BACKGROUND = 24, 6
+# All chains together vote on up to so many topics and tokens, and are at most so many.
+_VOTED_TOPICS, _VOTED_TOKENS, _N_CHAINS, _N_CHAINS_WITHOUT_BACKGROUND = 640, 6_000_000, 32, 6
 _POOLS_PER_TOPIC, _MAX_POOL_TOKENS = 4, 3000
-_N_TRIES = 12  # at clustering the topics
+_AXES_PER_CLUSTER = 6
 _BURN_IN, _AVERAGE = 8, 8
 
 
@@ -42,7 +42,8 @@ class Vote:
         n_tokens = max(_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC * n_topics)
         sample, rows = sample_pools(self.documents, n_tokens, rng)
         most = _N_CHAINS if n_background else _N_CHAINS_WITHOUT_BACKGROUND
-        n_chains = int(np.clip(_VOTED_TOPICS // n_topics, 1, most))
+        affordable = min(_VOTED_TOPICS / n_topics, _VOTED_TOKENS / max(sample.lengths.sum(), 1))
+        n_chains = int(np.clip(affordable, 1, most))
         points = self._points(sample, rows, rng) if n_chains > 1 else np.empty(0)
         n_free, anchor = n_topics - len(self.seeds), self.seeds.anchor(sample, self.priors)
 
@@ -128,12 +129,15 @@ def _consensus(
     """The means of clusters of `topics`, which are counts by topic and word."""
     roots = np.sqrt(topics)
     roots /= np.sqrt(topics.sum(axis=1, keepdims=True) + 1e-30)
-    values, axes = np.linalg.eigh(roots @ roots.T)  # the same cosines, in fewer columns
-    points, weights = axes * np.sqrt(np.maximum(values, 0)), np.ones(len(roots))
+    values, axes = np.linalg.eigh(roots @ roots.T)  # much the same cosines, in fewer columns
+    points = normalize(
+        (axes * np.sqrt(np.maximum(values, 0)))[:, -_AXES_PER_CLUSTER * n_clusters :]
+    )
+    weights = np.ones(len(points))
 
     def attempt(own_rng: np.random.Generator) -> np.ndarray:
         return points @ find_centres(points, weights, n_clusters, own_rng).T
 
-    tries = workers.map(attempt, rng.spawn(min(len(topics) // n_clusters, _N_TRIES)))
+    tries = workers.map(attempt, rng.spawn(len(topics) // n_clusters))
     nearest = max(tries, key=lambda cosines: cosines.max(axis=1).sum()).argmax(axis=1)
     return normalize(members(nearest, n_clusters), "l1") @ topics
