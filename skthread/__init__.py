@@ -15,7 +15,7 @@ from skthread._summary.summary import Summary
 from skthread._table import ThreadTopicModel
 from skthread._transformer import ThreadSmoothingTransformer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Effect",

@@ -56,7 +56,7 @@ class ThreadTopicModel(Storable, TransformerMixin, TopicTools):
     vectorizer : transformer, optional
         Turns the cleaned texts into counts. By default :class:`~skthread.text.ForumVectorizer`.
     n_background : int or "auto", default="auto"
-        Further topics for the words of no subject, which get no column. "auto" takes up to four,
+        Further topics for the words of no subject, which get no column. "auto" takes up to eight,
         as the corpus needs; they need refinement.
     encoder : sentence-transformers model, its name, or function, optional
         Reads each cleaned text, as a second witness to its subject. Its weight is calibrated on

@@ -43,7 +43,7 @@ def offered_languages() -> list[str]:
 @cache
 def stop_words_of(language: str) -> frozenset[str]:
     """The stop words of the language with this ISO 639-1 code, spelt as our tokens are."""
-    if language == "en":
+    if language.lower() == "en":
         return _ENGLISH
     if language.lower() not in offered_languages():
         raise ValueError(
@@ -54,7 +54,7 @@ def stop_words_of(language: str) -> frozenset[str]:
     if language in lists["function_words"]:
         return as_tokens(lists["function_words"][language].split())
     topical = as_tokens(lists["topical"].get(language, "").split())
-    return _ENGLISH if language == "en" else as_tokens(stopwordsiso.stopwords(language)) - topical
+    return as_tokens(stopwordsiso.stopwords(language)) - topical
 
 
 def as_tokens(words: Iterable[str]) -> frozenset[str]:

@@ -69,7 +69,7 @@ class ThreadSmoothingTransformer(
         Whether to estimate the topics and each message's own mix again, with the tree as a prior.
     n_background : int or "auto", default=0
         With `refine`, further topics for the words of no subject, up to 100. They get no column,
-        and the output is each subject's share among the subjects. "auto" takes up to four if the
+        and the output is each subject's share among the subjects. "auto" takes up to eight if the
         base leaves much of the threads' words unexplained, or has a large topic that all threads
         use alike; and else none.
     past_only : bool, default=False
@@ -112,7 +112,7 @@ class ThreadSmoothingTransformer(
     ----------
     estimator_ : estimator
         The fitted base, which never sees the links. With `refine` and no `alpha`, it has not seen
-        the held-out words either.
+        the held-out words either, nor more than a million messages.
     components_ : ndarray of shape (n_topics, n_words)
         The topics that the output refers to. Rows sum to 1.
     background_ : ndarray of shape (n_background, n_words)
