@@ -2,6 +2,7 @@
 
 import html
 import re
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +13,11 @@ import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer
 
 from skthread import reply_links
+from skthread.datasets import make_threads
 from skthread.text import strip_quotes
 
 MIN_MESSAGES_PER_WORD = 5
+_OWN_OPTIONS = ("id", "parent", "text", "label", "encoder", "languages")
 _TAG_OR_URL = re.compile(r"<[^<>]*>|https?://\S+")
 
 
@@ -50,12 +53,23 @@ class Corpus:
         )
 
 
-def add_table_arguments(parser, n_rows=12_000):
-    parser.add_argument("tables", nargs="+", type=Path, help="CSV or Parquet files of comments")
+def add_table_arguments(parser, n_rows=12_000, nargs="+"):
+    parser.add_argument("tables", nargs=nargs, type=Path, help="CSV or Parquet files of comments")
     parser.add_argument("--rows", type=int, default=n_rows, help="the most rows to take of each")
     parser.add_argument("--id", default="id", help="the column of ids")
     parser.add_argument("--parent", default="parent_id", help="the column of parents' ids")
     parser.add_argument("--text", default="text", help="the column of texts")
+
+
+def each_table(options):
+    """Each table's path and options. `a.csv:label=stance:text=body` sets those for a.csv alone."""
+    for table in options.tables:
+        (path, *settings), own = re.split(r":(?=\w+=)", str(table)), copy(options)
+        for name, _, value in (setting.partition("=") for setting in settings):
+            if name not in _OWN_OPTIONS or name not in options:
+                raise SystemExit(f"{name!r} cannot be set for one table, as in {table}.")
+            setattr(own, name, value or None)
+        yield Path(path), own
 
 
 def read_table(path, options, extra=()):
@@ -81,12 +95,31 @@ def load_corpus(path, options, extra=(), n_rows=None):
             f"{path} has no thread of two messages or more that fits in --rows. "
             "Do the parent ids match the ids?"
         )
-    vectorizer = CountVectorizer(
-        token_pattern=r"[^\W\d_]{3,}", stop_words="english", min_df=MIN_MESSAGES_PER_WORD
-    )
+    return count_words(table)
+
+
+def make_vectorizer(stop_words, min_df=MIN_MESSAGES_PER_WORD):
+    return CountVectorizer(token_pattern=r"[^\W\d_]{3,}", stop_words=stop_words, min_df=min_df)
+
+
+def count_words(table, stop_words="english"):
+    vectorizer = make_vectorizer(stop_words)
     counts = sp.csr_array(vectorizer.fit_transform(map(own_words, table["text"])))
     counts.sort_indices()
     return Corpus(counts, _find_parents(table), vectorizer.get_feature_names_out(), table)
+
+
+def simulate_forum(n_messages):
+    """Threads of 20 messages, with 20 topics over 20,000 words."""
+    return make_threads(
+        max(n_messages // 20, 1),
+        n_topics=20,
+        n_words=20_000,
+        thread_size=20,
+        reply_length=(2, 24),
+        root_length=53,  # so that a message has 15 tokens on average
+        random_state=0,
+    )
 
 
 def link_rows(parents):

@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from _corpus import Corpus, pool_threads
+from _harness import PEERS
 from sklearn.decomposition import NMF, LatentDirichletAllocation
 from sklearn.preprocessing import normalize
 
 from skthread import GibbsLDA, ThreadSmoothingTransformer
 
 DEFAULT_CONTEXTS = ThreadSmoothingTransformer().contexts
-_PEER_SWEEPS = 1000  # topica's default
+PEER_SWEEPS = 1000  # topica's default
 
 
 def is_installed(package):
@@ -20,8 +21,8 @@ def is_installed(package):
 
 
 def available(names):
-    """Those of `names` that can run here. A peer's name starts with that of its package."""
-    absent = tuple(package for package in ("topica", "tomotopy") if not is_installed(package))
+    """Those of `names` that can run here."""
+    absent = tuple(package for package in PEERS if not is_installed(package))
     if skipped := [name for name in names if name.startswith(absent)]:
         print(f"Not installed, so skipped: {', '.join(skipped)}")
     return [name for name in names if name not in skipped]
@@ -58,7 +59,7 @@ def fit_topica_lda(corpus, n_topics, seed, **settings):
     topica = load_topica()
     documents = topica.Corpus.from_documents(corpus.token_lists)
     model = topica.LDA(n_topics, seed=seed, **settings)
-    model.fit(documents, iters=_PEER_SWEEPS)
+    model.fit(documents, iters=PEER_SWEEPS)
     return (
         restore_rows(model.doc_topic, documents.kept_indices, corpus),
         restore_words(model.topic_word, documents.vocabulary, corpus),
@@ -67,7 +68,7 @@ def fit_topica_lda(corpus, n_topics, seed, **settings):
 
 def fit_threadtm(corpus, n_topics, seed, **base_settings):
     model = load_topica().ThreadTM(n_topics, seed=seed, base_kwargs=base_settings)
-    model.fit(corpus.token_lists, corpus.parents, iters=_PEER_SWEEPS)
+    model.fit(corpus.token_lists, corpus.parents, iters=PEER_SWEEPS)
     return (
         restore_rows(model.doc_topic_all, range(len(corpus.parents)), corpus),
         restore_words(model.topic_word, model.vocabulary, corpus),
@@ -75,13 +76,23 @@ def fit_threadtm(corpus, n_topics, seed, **base_settings):
 
 
 def fit_tomotopy(corpus, n_topics, seed):
+    model = start_tomotopy(corpus, n_topics, seed)
+    model.train(PEER_SWEEPS, workers=1)
+    return read_tomotopy(model, corpus)
+
+
+def start_tomotopy(corpus, n_topics, seed):
     import tomotopy
 
-    model, rows = tomotopy.LDAModel(k=n_topics, seed=seed), np.flatnonzero(corpus.lengths)
-    for row in rows:
-        model.add_doc(corpus.token_lists[row])
-    model.train(_PEER_SWEEPS, workers=1)
-    topics = list(map(model.get_topic_word_dist, range(n_topics)))
+    model = tomotopy.LDAModel(k=n_topics, seed=seed)
+    for tokens in filter(None, corpus.token_lists):
+        model.add_doc(tokens)
+    return model
+
+
+def read_tomotopy(model, corpus):
+    rows = np.flatnonzero(corpus.lengths)
+    topics = list(map(model.get_topic_word_dist, range(model.k)))
     return (
         restore_rows([document.get_topic_dist() for document in model.docs], rows, corpus),
         restore_words(topics, model.used_vocabs, corpus),

@@ -1,6 +1,6 @@
-"""Topics as users see them, from raw text and with the defaults.
+"""Topics as users see them, from raw text and with the defaults, beside those of the peers.
 
-"quality" fits three times, each with a new seed on a new 80% of the threads:
+"quality" fits each system three times, each with a new seed on a new 80% of the threads:
 
     agreement   adjusted mutual information of each message's main topic with its label
     strays      accuracy on leaves that were moved to other threads; a topic stands for its
@@ -8,35 +8,53 @@
     coherence   mean NPMI, within messages, of each topic's ten top words
     diversity   the share of those words that are distinct
     stability   the share of them that the matching topic of another fit shows
+    topics      how many were found, since HDBSCAN may find fewer than were asked for
+    seconds     the median processor time of a fit, without encoding
 
-"warm" refits on 25% more threads, and "seeds" asks whether --seed-words get a topic.
+Peers run if they are installed, and BERTopic needs --encoder. Of skthread alone, "warm" refits on
+25% more threads, and "seeds" asks whether --seed-words get a topic.
 
 python tests/benchmarks/bench_topics.py comments.parquet --label community
 python tests/benchmarks/bench_topics.py comments.parquet --parts seeds --seed-words wifi wireless
+
+A table can have its own columns, encoder and languages:
+
+python tests/benchmarks/bench_topics.py a.csv b.csv:label=topic:languages=ca,es --cache kept
 """
 
 import re
 import time
 import warnings
+from functools import partial
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from _corpus import add_table_arguments, read_table, sample_threads
-from _harness import add_selection, make_parser, show, timed
+from _corpus import add_table_arguments, each_table, own_words, read_table, sample_threads
+from _encoding import add_encoder_arguments, make_encoder
+from _from_text import WITH_ENCODER, WORKFLOWS, stop_words
+from _harness import add_cache, add_selection, make_parser, recall, show, show_means, timed
+from _systems import available
 from scipy.optimize import linear_sum_assignment
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_mutual_info_score, f1_score
+from threadpoolctl import threadpool_limits
 
 from skthread import ThreadTopicModel, reply_links
 
 N_WORDS, WORD = 10, r"[^\W\d_]{2,}"
 
 
-def fit(model, table):
-    mixes, seconds = timed(model.fit_transform, table, clock=time.process_time)
-    return np.asarray(mixes), seconds
+def make_model(options):
+    return ThreadTopicModel(options.topics, encoder=options.encode, random_state=0)
+
+
+def timed_without_encoding(options, function, *arguments):
+    def clock():
+        return time.process_time() - getattr(options.encode, "seconds", 0)
+
+    return timed(function, *arguments, clock=clock)
 
 
 def draw_by_thread(table, rng):
@@ -44,31 +62,52 @@ def draw_by_thread(table, rng):
     return rng.random(thread.max() + 1)[thread]
 
 
-def quality(table, make_model, options):
+def run_workflow(name, table, seed, options):
+    """The main topics, the top terms and the seconds."""
+    inputs = [table.astype("string").fillna("").to_dict("list"), seed, options.topics]
+    inputs += [list(map(own_words, table["text"])), stop_words(options)]
+    if name in WITH_ENCODER:
+        inputs += [options.encoder, options.max_tokens]
+    call = partial(timed_without_encoding, options, WORKFLOWS[name], table, seed, options)
+    (main, terms), seconds = recall(options.cache, name, inputs, call)
+    return main, terms, seconds
+
+
+def quality(table, options):
     reader = CountVectorizer(token_pattern=WORD, binary=True)
-    present = reader.fit_transform(table["text"]).tocsc()
+    present = reader.fit_transform(map(own_words, table["text"])).tocsc()
+    names = [name for name in options.systems if options.encoder or name not in WITH_ENCODER]
+    return {name: judge(name, table, present, reader.vocabulary_, options) for name in names}
+
+
+def judge(name, table, present, column, options):
     is_leaf = table["parent_id"].notna() & ~table["id"].isin(table["parent_id"])
     can_stray = is_leaf.to_numpy(bool) & (present.getnnz(axis=1) >= 15) & bool(options.label)
-    shown, runs = [], []
+    shown, runs, times = [], [], []
     for seed in range(3):
-        rng, model = np.random.default_rng(seed), make_model(seed)
+        rng = np.random.default_rng(seed)
         places = np.flatnonzero(draw_by_thread(table, rng) < 0.8)
         moved = np.flatnonzero(can_stray[places] & (rng.random(len(places)) < 0.15))
         rows = places.copy()
         rows[moved] = rng.permutation(rows[moved])
-        mixes, seconds = fit(model, table.iloc[places].assign(text=table["text"].to_numpy()[rows]))
-        shown.append([columns(terms, reader.vocabulary_) for terms in model.top_words(20)])
+        part = table[["id", "parent_id"]].iloc[places].assign(text=table["text"].to_numpy()[rows])
+        main, topics, seconds = run_workflow(name, part, seed, options)
+        shown.append([columns(terms, column) for terms in topics])
         run = {
             "coherence": np.mean([npmi(present[:, words]) for words in shown[-1]]),
-            "diversity": len(set().union(*shown[-1])) / (N_WORDS * options.topics),
-            "seconds": seconds,
+            "diversity": len(set().union(*shown[-1])) / (N_WORDS * len(topics)),
         }
         if options.label:
             labels = table[options.label].astype("string").fillna("").to_numpy(str)[rows]
-            run = against_labels(mixes.argmax(axis=1), labels, moved) | run
+            run = against_labels(main, labels, moved) | run
         runs.append(run)
-    stability = np.mean([overlap(a, b) for a, b in combinations(shown, 2)])
-    return {**pd.DataFrame(runs).mean(), "stability": stability}
+        times.append(seconds)
+    return {
+        **pd.DataFrame(runs).mean(),
+        "stability": np.mean([overlap(a, b) for a, b in combinations(shown, 2)]),
+        "topics": np.mean(list(map(len, shown))),
+        "seconds": np.median(times),  # which leaves out the first fit's compiling
+    }
 
 
 def columns(terms, column):
@@ -81,7 +120,7 @@ def npmi(present):
     first, second = np.triu_indices(len(together), 1)
     joint, alone = np.maximum(together[first, second], 1e-300), together.diagonal()
     scores = np.log(joint / (alone[first] * alone[second])) / -np.log(joint)
-    return np.where(joint > 1e-300, scores, -1).mean()
+    return np.where(joint > 1e-300, scores, -1).mean() if len(joint) else -1
 
 
 def overlap(topics, others):
@@ -99,16 +138,17 @@ def against_labels(main, labels, moved):
     }
 
 
-def warm(table, make_model, options):
+def warm(table, options):
     """A quarter of the threads test the classifier; a fifth of the others are new."""
     draw = draw_by_thread(table, np.random.default_rng(0))
     old, everything, test = table[draw < 0.6], table[draw < 0.75], table[draw >= 0.75]
-    model = make_model(0).set_params(warm_start=True)
+    model = make_model(options).set_params(warm_start=True)
+    fit = partial(timed_without_encoding, options, ThreadTopicModel.fit_transform)
     before, test_before = fit(model, old)[0], model.transform(test)
     after, seconds = fit(model, everything)
     found = {
         "kept topic": np.mean(before.argmax(1) == after[draw[draw < 0.75] < 0.6].argmax(1)),
-        "share of a cold fit's time": seconds / fit(make_model(0), everything)[1],
+        "share of a cold fit's time": seconds / fit(make_model(options), everything)[1],
     }
     if options.label:
         known, asked = (part[options.label].notna().to_numpy() for part in (old, test))
@@ -117,16 +157,17 @@ def warm(table, make_model, options):
         for name, mixes in {"F1 before": test_before, "F1 after": model.transform(test)}.items():
             truth = test[options.label][asked].astype(str)
             found[name] = f1_score(truth, classifier.predict(mixes[asked]), average="macro")
-    return found
+    return {"skthread": found}
 
 
-def seeds(table, make_model, options):
-    plain = make_model(0).fit(table).top_words(N_WORDS)
-    seeded = make_model(0).set_params(seed_words={"seeded": options.seed_words}).fit(table)
-    return {
+def seeds(table, options):
+    plain = make_model(options).fit(table).top_words(N_WORDS)
+    seeded = make_model(options).set_params(seed_words={"seeded": options.seed_words}).fit(table)
+    found = {
         "seeds shown by the plain fit": np.isin(options.seed_words, plain).sum(),
         "the seeded topic": " ".join(seeded.top_words(N_WORDS)[0]),
     }
+    return {"skthread": found}
 
 
 def main():
@@ -134,22 +175,27 @@ def main():
     parser = make_parser(__doc__)
     add_table_arguments(parser)
     add_selection(parser, "--parts", parts, default=["quality", "warm"])
+    add_selection(parser, "--systems", WORKFLOWS)
+    add_encoder_arguments(parser, "for skthread and BERTopic")
+    add_cache(parser)
     parser.add_argument("--label", help="a column of subjects that people gave")
+    parser.add_argument("--languages", help="those besides English, for peers' stop words: ca,es")
     parser.add_argument("--topics", type=int, default=20)
-    parser.add_argument("--encoder", help="the name of a sentence-transformers model")
     parser.add_argument("--seed-words", nargs="+", default=[])
-    options = parser.parse_args()
+    shared = parser.parse_args()
+    shared.systems, qualities = available(shared.systems), []
     warnings.simplefilter("ignore")
-
-    def make_model(seed):
-        return ThreadTopicModel(options.topics, encoder=options.encoder, random_state=seed)
-
-    for path in options.tables:
+    threadpool_limits(1)
+    for path, options in each_table(shared):
         table = read_table(path, options, [options.label] if options.label else [])
         table = sample_threads(table, options.rows)
-        ThreadTopicModel(2).fit(table.head(2000))  # loads the kernels
+        options.encode = make_encoder(options) if options.encoder else None
+        ThreadTopicModel(options.topics).fit(table.head(2000))  # loads the kernels
         for part in options.parts:
-            show(part, {path.stem: parts[part](table, make_model, options)}, digits=3)
+            show(f"{part}: {path.stem}", rows := parts[part](table, options), digits=3)
+            if part == "quality":
+                qualities.append(rows)
+    show_means("quality", qualities, digits=3)
 
 
 if __name__ == "__main__":
