@@ -1,12 +1,14 @@
 """ThreadFeatures against the usual recipes, on the labels of your own table.
 
     python tests/benchmarks/bench_classifier.py comments.parquet --label subreddit
+    python tests/benchmarks/bench_classifier.py a.csv:label=subreddit b.csv:label=stance
 
 The score is the macro-F1 of one linear SVM on unseen threads. Every recipe starts from the same
 vectors: TF-IDF, or those of --encoder. A row with no label is context, and is not scored. With
 --past-only, a message's thread is the message and its ancestors. "fit" and "SVM" are the processor
-seconds of one fold's features and classifier. The last line is the time to serve one reply with
-200 rows of context, beside the time that the vectors of those rows take.
+seconds of one fold's features and classifier. Under each table is the time to serve one reply with
+200 rows of context, beside the time that the vectors of those rows take. The last table is the lead
+over the recipe that turns out best on each task.
 """
 
 import time
@@ -15,8 +17,9 @@ import timeit
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from _corpus import add_table_arguments, load_corpus, own_words
-from _harness import make_parser, show, timed
+from _corpus import add_table_arguments, each_table, load_corpus, own_words
+from _encoding import add_encoder_arguments, load_model, make_encoder
+from _harness import add_cache, make_parser, show, timed
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
@@ -30,16 +33,12 @@ from skthread.model_selection import ThreadKFold
 N_CONTEXT = 200
 
 
-def make_transformers(encoder, texts):
-    """One for the folds, which encodes no text twice, and one to time."""
-    if encoder is None:
-        return [TfidfVectorizer(min_df=2, sublinear_tf=True, token_pattern=r"\w+|[?!]")] * 2
-    from sentence_transformers import SentenceTransformer
-
-    model = SentenceTransformer(encoder)
-    known = dict(zip(texts, model.encode(texts, normalize_embeddings=True), strict=True))
-    remembered = FunctionTransformer(lambda texts: np.array([known[text] for text in texts]))
-    return remembered, FunctionTransformer(lambda texts: model.encode(texts))
+def make_transformer(options, texts):
+    if options.encoder is None:
+        return TfidfVectorizer(min_df=2, sublinear_tf=True, token_pattern=r"\w+|[?!]")
+    encode = make_encoder(options)
+    encode(texts)  # so that no fold is timed encoding
+    return FunctionTransformer(encode)
 
 
 def relatives(corpus, past_only):
@@ -98,7 +97,7 @@ def report(path, options):
         raise SystemExit(f"{options.label!r} has fewer than two classes in the sample of {path}.")
     texts = list(map(own_words, corpus.table["text"]))
     table = pd.DataFrame({"id": range(len(texts)), "parent_id": corpus.parents, "text": texts})
-    transformer, uncached = make_transformers(options.encoder, texts)
+    transformer = make_transformer(options, texts)
     features = ThreadFeatures(transformer, past_only=options.past_only, random_state=0)
     links, results = relatives(corpus, options.past_only), {}
     for train, test in ThreadKFold(options.folds).split(table):
@@ -112,21 +111,33 @@ def report(path, options):
     means = {name: pd.DataFrame(folds).mean() for name, folds in results.items()}
     show(f"{path.stem}: {corpus}, {labels.nunique()} classes, {options.folds} folds", means, 3)
     if options.encoder:
-        features.transformer_.set_params(func=uncached.func)
+        features.transformer_.set_params(
+            func=load_model(options.encoder, options.max_tokens).encode
+        )
     time_serving(features, texts)
+    f1 = pd.Series({name: mean["macro-F1"] for name, mean in means.items()})
+    ours = f1.pop("ThreadFeatures")
+    return {
+        "best recipe": f1.idxmax(),
+        "its macro-F1": f1.max(),
+        "ours": ours,
+        "lead": ours - f1.max(),
+    }
 
 
 def main():
     parser = make_parser(__doc__)
     add_table_arguments(parser)
     parser.add_argument("--label", default="label", help="the column to predict")
-    parser.add_argument("--encoder", help="a sentence-transformers model, in place of TF-IDF")
+    add_encoder_arguments(parser, "in place of TF-IDF")
+    add_cache(parser)
     parser.add_argument("--past-only", action="store_true")
     parser.add_argument("--folds", type=int, default=3)
     options = parser.parse_args()
     threadpool_limits(1)
-    for path in options.tables:
-        report(path, options)
+    leads = {f"{path.stem}: {own.label}": report(path, own) for path, own in each_table(options)}
+    mean = {"lead": np.mean([task["lead"] for task in leads.values()])}
+    show("The lead of ThreadFeatures", {**leads, "mean": mean}, 3)
 
 
 if __name__ == "__main__":

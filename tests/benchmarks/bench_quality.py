@@ -6,7 +6,8 @@
 Whole threads of two messages or more are sampled up to --rows. "completion" holds back half the
 tokens of each leaf reply with five or more, and "truncation" cuts a fifth of the replies with ten
 or more down to three. Both are in nats per held-back token. NPMI is that of the completion fit's
-ten top words a topic. Peers run if they are installed.
+ten top words a topic. Peers run if they are installed. The last table has, for each corpus, the
+refined fit's gain over topica's LDA as a multiple of ThreadTM's, and its lead over pooled threads.
 """
 
 from functools import partial
@@ -14,7 +15,8 @@ from itertools import pairwise
 
 import pandas as pd
 from _corpus import add_table_arguments, load_corpus
-from _harness import add_selection, make_parser, show
+from _encoding import add_encoder_arguments, make_encoder
+from _harness import PEERS, add_cache, add_selection, make_parser, recall, show
 from _scoring import coherence, halve_leaves, shorten_replies
 from _systems import DEFAULT_CONTEXTS, SYSTEMS, available
 from threadpoolctl import threadpool_limits
@@ -25,31 +27,24 @@ DEFAULT_SYSTEMS = [
 ]
 TASKS = {"completion": halve_leaves, "truncation": shorten_replies}
 STEPS = {"topica_lda": None, "gibbs": "base", "smoothed": "smoothing", "refined": "refinement"}
-
-
-def remembering(encode):
-    """`encode`, called once for each text however many fits ask for it."""
-    vectors = {}
-
-    def encoder(texts):
-        if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
-            vectors.update(zip(new, encode(new), strict=True))
-        return [vectors[text] for text in texts]
-
-    return encoder
+COMPARED = ("refined", "topica_threadtm", "topica_pooled_threads")
 
 
 def semantic_systems(encode):
     """The smoothed fit and the switch, each without the semantic context and with it."""
-    semantic = {"contexts": (*DEFAULT_CONTEXTS, "semantic"), "encoder": remembering(encode)}
+    semantic = {"contexts": (*DEFAULT_CONTEXTS, "semantic"), "encoder": encode}
     systems = {}
     for name in ("smoothed", "switch"):
         systems |= {name: SYSTEMS[name], f"{name}_semantic": partial(SYSTEMS[name], **semantic)}
     return systems
 
 
-def evaluate(fit, corpus, splits, n_topics, seed):
-    fits = {task: fit(split.train, n_topics, seed) for task, split in splits.items()}
+def evaluate(name, fit, corpus, splits, seed, options):
+    fits = {}
+    for task, split in splits.items():
+        train = split.train
+        inputs = train.token_lists, train.parents, options.topics, seed
+        fits[task] = recall(options.cache, name, inputs, partial(fit, train, options.topics, seed))
     scores = {task: split.log_likelihood(*fits[task]) for task, split in splits.items()}
     unmasked = corpus.counts[
         :, pd.Index(corpus.vocabulary).isin(splits["completion"].train.vocabulary)
@@ -73,20 +68,35 @@ def gains(scores):
     }
 
 
+def headline(scores):
+    """A multiple is left out where ThreadTM gains nothing."""
+    ours, theirs, pooled = (scores[s] - scores["topica_lda"] for s in COMPARED)
+    multiple, lead = ours / theirs.where(theirs > 0), ours - pooled
+    return {
+        "ThreadTM": theirs["completion"],
+        "pooled": pooled["completion"],
+        "ours": ours["completion"],
+        "x ThreadTM": multiple["completion"],
+        "lead": lead["completion"],
+        "truncation: x ThreadTM": multiple["truncation"],
+        "truncation: lead": lead["truncation"],
+        "NPMI - ThreadTM's": (ours - theirs)["NPMI"],
+    }
+
+
 def report(path, systems, options):
     corpus = load_corpus(path, options)
     splits = {task: hold_back(corpus) for task, hold_back in TASKS.items()}
     scores = {}
     for name, fit in systems.items():
-        runs = [evaluate(fit, corpus, splits, options.topics, s) for s in range(options.seeds)]
+        n_seeds = (name.startswith(PEERS) and options.peer_seeds) or options.seeds
+        runs = [evaluate(name, fit, corpus, splits, seed, options) for seed in range(n_seeds)]
         scores[name] = pd.DataFrame(runs).mean()
-    show(f"{path.stem}: {corpus}; K={options.topics}, mean of {options.seeds} seed(s)", scores)
+    seeds = f"{options.seeds} seed(s), and {options.peer_seeds or options.seeds} for peers"
+    show(f"{path.stem}: {corpus}; K={options.topics}, mean of {seeds}", scores)
     if differences := gains(scores):
         show("Gains", differences)
-    if {"refined", "topica_lda", "topica_threadtm"} <= scores.keys():
-        ours, theirs = (scores[s] - scores["topica_lda"] for s in ("refined", "topica_threadtm"))
-        ratios = (ours / theirs.where(theirs > 0))[list(TASKS)]
-        show("Gain over topica's LDA, as a multiple of ThreadTM's (if any)", {"refined": ratios}, 2)
+    return scores
 
 
 def main():
@@ -95,16 +105,18 @@ def main():
     add_selection(parser, "--systems", SYSTEMS, DEFAULT_SYSTEMS)
     parser.add_argument("--topics", type=int, default=20)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--encoder", help="a sentence-transformers model, for the semantic context")
+    parser.add_argument("--peer-seeds", type=int, help="by default, as many as --seeds")
+    add_encoder_arguments(parser, "for the semantic context")
+    add_cache(parser)
     options = parser.parse_args()
     threadpool_limits(1)
     systems = {name: SYSTEMS[name] for name in available(options.systems)}
     if options.encoder:
-        from sentence_transformers import SentenceTransformer
-
-        systems |= semantic_systems(SentenceTransformer(options.encoder).encode)
-    for path in options.tables:
-        report(path, systems, options)
+        systems |= semantic_systems(make_encoder(options))
+    scores = {path: report(path, systems, options) for path in options.tables}
+    if {"topica_lda", *COMPARED} <= systems.keys():
+        rows = {path.stem: headline(found) for path, found in scores.items()}
+        show("Gains in completion over topica's LDA, and our lead over pooled threads", rows, 3)
 
 
 if __name__ == "__main__":
