@@ -8,15 +8,13 @@ process, with every block of the output kept: the most that any labels can ask f
 that process's resident memory, with the interpreter and the table.
 """
 
-import resource
-import sys
 import time
 from itertools import product
 
 import numpy as np
 import pandas as pd
 from _corpus import add_table_arguments, own_words, read_table
-from _harness import add_selection, in_new_process, make_parser, show, timed
+from _harness import add_selection, in_new_process, make_parser, peak_memory, show, timed
 from threadpoolctl import threadpool_limits
 
 from skthread import ThreadFeatures
@@ -49,9 +47,7 @@ def run(texts, size, shape, sees):
             rng.integers(5, size=n_rows),
         )
         output, seconds = timed(features.fit_transform, table, labels, clock=time.process_time)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak /= 2**30 if sys.platform == "darwin" else 2**20
-    return {"seconds": seconds, "GiB": peak, "entries a row": output.nnz / size}
+    return {"seconds": seconds, "GiB": peak_memory() / 1024, "entries a row": output.nnz / size}
 
 
 def main():
