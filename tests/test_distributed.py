@@ -23,6 +23,7 @@ from tripwire import TrippedLDA, TrippedVectorizer, Tripwire
 from skthread import (
     GibbsLDA,
     StructuralTopicModel,
+    ThreadFeatures,
     ThreadSmoothingTransformer,
     ThreadTopicModel,
     reply_links,
@@ -235,6 +236,18 @@ def test_other_columns_options_and_outputs():
     model = ThreadTopicModel(smoother=smoother, prevalence=["year", "sub"], random_state=0, **names)
     model.set_output(transform="polars").fit(table)
     assert_same_mixes(transform_partitions(model, split(table, 3)).compute(), model, table)
+
+
+def test_sparse_features_come_back_from_parquet_as_documented(tmp_path):
+    features = transform_partitions(ThreadFeatures().fit(TABLE), split(TABLE, 3))
+    features.to_parquet(tmp_path)
+    expected = features.compute().sort_index()
+    for found in (
+        pd.read_parquet(tmp_path, dtype_backend="pyarrow"),
+        dd.read_parquet(tmp_path, dtype_backend="pyarrow").compute(),
+    ):
+        for name in ("id", "indices", "values"):
+            assert found.sort_index()[name].tolist() == expected[name].tolist()
 
 
 def test_nothing_is_read_until_asked_and_the_model_is_in_the_graph_once(model, tmp_path):

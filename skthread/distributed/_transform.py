@@ -43,7 +43,8 @@ def transform_partitions(model: ThreadTopicModel | ThreadFeatures, table: Any) -
         One row for each row of `table`, with its index, its id (or else its thread) and the columns
         ``model.get_feature_names_out()``. The rows are in another order: join on the id.
         Sparse features would make too many columns, so they come as two columns of lists:
-        ``indices``, each row's places among those names, and its ``values`` there.
+        ``indices``, each row's places among those names, and its ``values`` there. pandas and Dask
+        read those back from Parquet only with ``dtype_backend="pyarrow"``.
 
     Examples
     --------
@@ -61,9 +62,9 @@ def transform_partitions(model: ThreadTopicModel | ThreadFeatures, table: Any) -
     shipped, grouped = group_threads(model, table)
     from dask import delayed
 
-    meta = _transform(empty_table(grouped), shipped, id := grouped.columns[0])
+    meta = _transform(empty_table(grouped), shipped)
     # As one key of the graph, the model is sent once and not with each task.
-    return grouped.map_partitions(_transform, delayed(shipped), id, meta=meta)
+    return grouped.map_partitions(_transform, delayed(shipped), meta=meta)
 
 
 def group_threads(
@@ -116,10 +117,8 @@ def group_threads(
     keyed_meta = add_keys(empty)
     keyed = table[list(empty)].map_partitions(add_keys, meta=keyed_meta)
     # Whether a bare Reddit id is a post's or a comment's must not depend on a partition's threads.
-    shipped, parent = (
-        copy(model).set_params(thread=None),
-        None if schema.parent is None else _PARENT,
-    )
+    shipped = copy(model).set_params(thread=None)
+    parent = None if schema.parent is None else _PARENT
     shipped.schema_ = replace(schema, id=_ID, parent=parent, thread=_THREAD, by_thread=True)
     # A shuffle delivers rows in any order.
     return shipped, keyed.shuffle(_THREAD).map_partitions(_in_order, meta=keyed_meta)
@@ -187,7 +186,7 @@ def _with_types(part: Any, content: dict[str, str], id: str, types: dict[str, An
     return typed
 
 
-def _transform(part: Any, model: Any, id: str) -> Any:
+def _transform(part: Any, model: Any) -> Any:
     import pandas as pd
 
     is_features = isinstance(model, ThreadFeatures)
@@ -198,7 +197,7 @@ def _transform(part: Any, model: Any, id: str) -> Any:
         names, dtype = model.get_feature_names_out(), np.float32 if is_features else np.float64
         output = model.transform(part) if len(part) else np.empty((0, len(names)), dtype)
         result = pd.DataFrame(np.asarray(output), index=part.index, columns=names)
-    result.insert(0, id, part[id].array)
+    result.insert(0, part.columns[0], part.iloc[:, 0].array)
     return result
 
 
