@@ -8,7 +8,7 @@ import numpy as np
 from skthread._forest.columns import read_ids
 from skthread._forest.keys import bare_ids
 from skthread._runtime.optional import import_optional
-from skthread._table.columns import REDDIT_THREAD_COLUMN, find_thread_column, get_column
+from skthread._table.columns import REDDIT_THREAD_COLUMN, find_thread_column, get_column, header_of
 
 
 class Links(NamedTuple):
@@ -27,7 +27,7 @@ def empty_table(table: Any) -> Any:
             f"Expected a Dask DataFrame, not a {type(table).__name__}. A table that fits in memory "
             "can go straight to the model; otherwise read it with dask.dataframe."
         )
-    return dd.utils.make_meta(table)
+    return header_of(table).to_native()
 
 
 def find_column(empty: Any, name: Any, parameter: str) -> str:

@@ -109,7 +109,7 @@ def count_words(table, stop_words="english"):
     return Corpus(counts, _find_parents(table), vectorizer.get_feature_names_out(), table)
 
 
-def simulate_forum(n_messages):
+def simulate_forum(n_messages, *, with_texts=True):
     """Threads of 20 messages, with 20 topics over 20,000 words."""
     return make_threads(
         max(n_messages // 20, 1),
@@ -118,6 +118,7 @@ def simulate_forum(n_messages):
         thread_size=20,
         reply_length=(2, 24),
         root_length=53,  # so that a message has 15 tokens on average
+        with_texts=with_texts,
         random_state=0,
     )
 

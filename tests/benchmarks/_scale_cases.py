@@ -9,35 +9,21 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from _corpus import Corpus
+from _corpus import Corpus, simulate_forum
 from _systems import DEFAULT_CONTEXTS, fit_threadtm
 from sklearn.feature_extraction.text import HashingVectorizer
 
 import skthread
-from skthread.datasets import make_threads
 
-N_TOPICS, N_WORDS, THREAD_SIZE, N_COMMUNITIES = 20, 20_000, 20, 10
-
-
-def _simulate(size, *, with_texts):
-    return make_threads(
-        max(size // THREAD_SIZE, 1),
-        n_topics=N_TOPICS,
-        n_words=N_WORDS,
-        thread_size=THREAD_SIZE,
-        reply_length=(2, 24),
-        root_length=53,  # so that a message has 15 tokens on average
-        with_texts=with_texts,
-        random_state=0,
-    )
+N_TOPICS, N_COMMUNITIES = 20, 10
 
 
 def forum(size):
-    return _simulate(size, with_texts=True)
+    return simulate_forum(size)
 
 
 def data(size):
-    forum = _simulate(size, with_texts=False)
+    forum = simulate_forum(size, with_texts=False)
     corpus = Corpus(forum.counts, forum.parents, forum.vocabulary)
     _ = corpus.links  # cached, and so saved with it
     return corpus

@@ -11,15 +11,13 @@ their name says otherwise. "transform" and "score" are those of the refined mode
 
 import inspect
 import pickle
-import resource
-import sys
 import tempfile
 import warnings
 from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from pathlib import Path
 
-from _harness import add_selection, in_new_process, make_parser, show, timed
+from _harness import add_selection, in_new_process, make_parser, peak_memory, show, timed
 from _scale_cases import CASES, INPUTS
 from _systems import available
 from threadpoolctl import threadpool_limits
@@ -69,8 +67,7 @@ def run(step, store, warm_up=None):
         with warnings.catch_warnings(action="ignore"):
             warm_up.keep_if_needed(step, warm_up.bind(step)())
     result, seconds = timed(store.bind(step))
-    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * bytes_per_unit / 2**20
+    peak = peak_memory()
     store.keep_if_needed(step, result)
     return seconds, peak
 
