@@ -114,7 +114,7 @@ def test_a_masked_fit_sees_a_sample_of_a_huge_corpus_and_the_final_fit_sees_all(
     forum = make_threads(500, random_state=0)
     whole = fit(forum, refine=True)
     monkeypatch.setattr(holdout_module, "MAX_LEAVES", 1000)
-    monkeypatch.setattr(holdout_module, "MAX_MESSAGES", 3000)
+    monkeypatch.setattr(holdout_module, "MASKED_MESSAGES", 3000)
     holdout = prepare(forum).holdout
     kept, restored = holdout.kept, holdout.kept.counts[holdout.rows] + holdout.hidden
     assert 2950 < kept.forest.n_rows <= 3000

@@ -15,7 +15,7 @@ from skthread._bases.gibbs import estimator as gibbs_estimator
 from skthread._bases.gibbs.priors import row_evidence
 from skthread._bases.gibbs.sweep import Tokens
 from skthread._runtime import Workers
-from skthread._runtime.lanes import padded, padded_zeros
+from skthread._runtime.padding import padded, padded_zeros
 from skthread.datasets import make_threads
 
 
@@ -38,6 +38,15 @@ def test_a_draw_follows_the_collapsed_conditional(n_topics):
     drawn = tokens.topics[:, None] == np.arange(n_topics)
     assert_allclose(rows[tokens.rows, :n_topics], in_row + drawn, atol=1e-6)
     assert_allclose(words[tokens.words, :n_topics], in_word + drawn, atol=1e-6)
+
+
+def test_the_last_of_very_many_topics_can_be_drawn_and_more_are_refused():
+    documents, rng = Documents(sp.csr_array([[50.0]])), np.random.default_rng(0)
+    tokens = Tokens(documents.cells(0, 1), 8192, rng)
+    tokens.draw_from(padded(np.arange(8192)[None] == 8191), padded(np.ones((1, 8192))))
+    assert set(tokens.topics) == {8191}
+    with pytest.raises(ValueError, match="up to 8,192 topics"), Workers(1) as workers:
+        Sampler(documents, Priors(np.ones(8193), 0.1), rng=rng, workers=workers)
 
 
 def test_many_unlikely_topics_together_get_their_share():
@@ -121,6 +130,7 @@ def test_topics_that_settle_on_a_sample_end_with_every_token(planted, monkeypatc
     forum, whole = planted
     model = GibbsLDA(5, tol=0, random_state=0).fit(forum.counts)
     assert model.n_iter_ < 300
+    assert all(GibbsLDA(5, max_iter=n).fit(forum.counts).n_iter_ <= n for n in (4, 8, 40, 44))
     by_word = (model.components_ - model.topic_word_prior_).sum(axis=0)
     assert_allclose(by_word, forum.counts.sum(axis=0), atol=1e-2)
     assert model.score(forum.counts) == pytest.approx(whole.score(forum.counts), abs=0.005)

@@ -12,7 +12,7 @@ from skthread._forest import resolve_forest
 from skthread._messages import Messages
 from skthread._refinement import vote
 from skthread._refinement.tree_prior import ThreadedDocuments
-from skthread._runtime.lanes import padded
+from skthread._runtime.padding import padded
 from skthread._smoothing.relations import half_weights
 from skthread.datasets import make_threads
 

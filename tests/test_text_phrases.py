@@ -51,3 +51,9 @@ def test_property_random_word_order_has_no_phrases(n_topics, each, length, seed)
         150, n_topics=n_topics, n_words=n_topics * each, reply_length=length, random_state=seed
     )
     assert not len(learn_phrases(forum.texts, forum.vocabulary).first)
+
+
+def test_any_space_but_a_plain_one_parts_two_words():
+    for space in "\n\r\x0c\u2028\u3000":
+        assert terms([f"climate{space}change", ""], "climate change", 2) == ["climate", "change"]
+    assert terms(["climate\tchange", ""], "climate change", 2) == ["climate change"]

@@ -15,7 +15,7 @@ MIN_THREADS = 20  # below this, top-level branches are the units
 MIN_LEAVES = 6
 AMPLE_LEAVES, AMPLE_TEST_TOKENS = 200, 2000
 MAX_LEAVES = 50_000  # by then an effect's interval is a few thousandths of a nat wide
-MAX_MESSAGES = 1_000_000  # that a masked fit sees; the final fit sees all
+MASKED_MESSAGES = 1_000_000  # unless the held-out leaves' own threads are larger
 _MAX_BLOCKS = 200  # on each side; further units share blocks, which are resampled whole
 
 
@@ -81,9 +81,10 @@ def hold_out(messages: Messages, settings: HoldoutSettings, rng: np.random.Gener
     """Hide tokens of the eligible leaves, and split those into validation and test."""
     eligible, min_tokens = _eligible_leaves(messages, settings)
     unit_name, rows, unit = _choose_units(eligible, messages.forest, rng)
-    if settings.may_sample and messages.forest.n_rows > MAX_MESSAGES:
+    if settings.may_sample and messages.forest.n_rows > MASKED_MESSAGES:
         taken = _sample_around(rows, messages.forest, rng)
-        messages, rows = messages.take(taken), np.searchsorted(taken, rows)
+        if len(taken) < messages.forest.n_rows:
+            messages, rows = messages.take(taken), np.searchsorted(taken, rows)
     lengths = messages.lengths
     block, is_validation = _deal_blocks(np.bincount(unit), settings.validation_share, rng)
     n_hidden = np.zeros(len(lengths))
@@ -136,12 +137,12 @@ def _choose_units(
 
 
 def _sample_around(rows: np.ndarray, forest: Forest, rng: np.random.Generator) -> np.ndarray:
-    """The rows of the threads that hold `rows`, and of random others up to `MAX_MESSAGES`."""
+    """The rows of the threads that hold `rows`, and of random others up to `MASKED_MESSAGES`."""
     place = rng.random(forest.n_threads)
     place[forest.thread[rows]] = -1
     order = np.argsort(place)
     is_taken = place < 0
-    is_taken[order[np.cumsum(np.bincount(forest.thread)[order]) <= MAX_MESSAGES]] = True
+    is_taken[order[np.cumsum(np.bincount(forest.thread)[order]) <= MASKED_MESSAGES]] = True
     return np.flatnonzero(is_taken[forest.thread])
 
 

@@ -7,20 +7,11 @@ from sklearn.preprocessing import normalize
 
 from skthread._bases.gibbs import Documents, SampledTopics, Sampler
 from skthread._runtime import kernel
-from skthread._runtime.lanes import (
-    Span,
-    layout,
-    load_span,
-    padded,
-    padded_zeros,
-    span_of,
-    store,
-    total,
-    zeros,
-)
+from skthread._runtime.lanes import Span, layout, load_span, span_of, store, total, zeros
+from skthread._runtime.padding import padded, padded_zeros
 
 FLAT_SHARE = 0.5  # of the chain's word prior, which stays flat
-_MANY_TOPICS = 40  # beyond which a word's pseudo-counts grow only with the root of their number
+_PROPORTIONAL_TOPICS = 40  # beyond so many, a word's pseudo-counts grow only with their root
 _RARITY = -0.3  # the power of a word's count by which its pseudo-counts fall
 _LENGTH_POWER, _STEADYING = 0.4, 4.0
 
@@ -47,7 +38,7 @@ def finish(
     weighed *= plain.sum(axis=0) / (weighed.sum(axis=0) + 1e-30)
     own = sampled.word_counts * ((weighed + _STEADYING) / (plain + _STEADYING))
     strength = priors.word * (own.sum(axis=1, keepdims=True) / 10 + 0.1) ** _RARITY
-    strength *= min(n_topics, np.sqrt(_MANY_TOPICS * n_topics))
+    strength *= min(n_topics, np.sqrt(_PROPORTIONAL_TOPICS * n_topics))
     if borrowed:
         own += borrowed * (normalize(usage, "l1", axis=0) * own.sum(axis=0) - own)
     own += usage * (strength / (usage.sum(axis=1, keepdims=True) + 1e-30))

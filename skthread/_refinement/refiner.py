@@ -13,6 +13,7 @@ import numpy as np
 from skthread._bases.gibbs import Documents, Priors, SampledTopics, Sampler
 from skthread._bases.reading import TopicFit
 from skthread._messages import Messages
+from skthread._refinement.anchor import NO_ANCHOR, Anchor
 from skthread._refinement.finishing import finish
 from skthread._refinement.pools import agreement, burstiness, pool_masses
 from skthread._refinement.refinement import Refinement
@@ -30,13 +31,6 @@ _REGISTER = 0.35  # of the overall agreement: a large topic with less is a manne
 _FREE, _ANCHORED = (0.5, 0.0, 2.0), (0.1, 1.0, 1.0)
 _VOTING = (0.1, 6.0, 3.0)  # which leaves the subjects only what threads share
 _WORD = 0.07
-# An anchor, of so many times the subjects' counts, holds a chain to the vote at a price in
-# likelihood. It weakens between these numbers of counts, of which the vote saw only a part, and it
-# goes between these numbers of topics, for which the vote has few chains.
-_ANCHOR, _MANY_COUNTS, _MANY_TOPICS = (1.5, 0.1), (300_000, 550_000), (30, 60)
-_LONGER = (2, 3)  # times the sweeps, to burn in and to average, where the anchor is weak
-_BORROWED = 0.2  # of an anchored topic's counts, from its messages: which steadies its words
-_NO_ANCHOR = np.zeros((1, 1))
 
 # Sweeps to burn in and to average. A free chain makes `_DRAWS` draws, within limits on its sweeps.
 _ROUGH, _FINAL, _FREE_ROUGH, _FREE_BURN_IN = (12, 12), (24, 16), (36, 48), 24
@@ -86,7 +80,7 @@ class Refiner:
         sizes = len(base.topics), int(n_background)
         priors = _first_priors(*sizes, *(_ANCHORED if n_background else _FREE))
         if not (priors.n_background or threads_agree or self.seeds):
-            return self._wrap(self._settle(documents, priors, base, _FREE_ROUGH), messages)
+            return self._settle(documents, priors, base, _FREE_ROUGH)
         # A word counts once in a message, or one repetitive post could win a topic.
         present = replace(messages, counts=messages.counts.sign(), past_only=False)
         whole = ThreadedDocuments(present, half_weights())
@@ -95,26 +89,24 @@ class Refiner:
         vote = Vote(whole, voting, base, vectors, self.seeds, threads_agree)
         voted = replace(vote.hold(self.rng, self.workers), priors=priors)
         if priors.n_background:
-            return self._wrap(self._anchored(documents, voted, _ROUGH, n_counts=0), messages)
+            return self._settle(documents, priors, voted, _ROUGH, Anchor.after_vote(priors))
         if threads_agree:
             voted = self._anneal_pooled(whole, voted)
-        return self._wrap(self._settle(documents, priors, voted, _FREE_ROUGH), messages)
+        return self._settle(documents, priors, voted, _FREE_ROUGH)
 
     def polish(
-        self, messages: Messages, earlier: SampledTopics, *, is_anchored: bool = False
+        self, messages: Messages, earlier: SampledTopics, *, is_warm: bool = False
     ) -> Refined:
         """The final topics, from `earlier` ones that have seen only a part of the counts."""
         documents = ThreadedDocuments(messages, half_weights())
-        if earlier.priors.n_background or is_anchored:
-            n_counts = None if is_anchored else messages.counts.nnz
-            return self._wrap(self._anchored(documents, earlier, _FINAL, n_counts), messages)
+        priors = earlier.priors
+        if is_warm:
+            return self._settle(documents, priors, earlier, _FINAL, Anchor.firm(priors))
+        if priors.n_background:
+            anchor = Anchor.after_vote(priors, messages.counts.nnz)
+            return self._settle(documents, priors, earlier, _FINAL, anchor)
         sweeps = _FREE_BURN_IN, _affordable(documents, _AVERAGING)
-        return self._wrap(self._settle(documents, earlier.priors, earlier, sweeps), messages)
-
-    def _wrap(self, topics: tuple[SampledTopics, SampledTopics], messages: Messages) -> Refined:
-        assigned = topics[0].word_counts.astype(np.float32)
-        refinement = Refinement(topics[1], half_weights(), assigned=assigned)
-        return Refined(topics[0], refinement.with_covariates(messages, self.workers))
+        return self._settle(documents, priors, earlier, sweeps)
 
     def _anneal_pooled(self, documents: ThreadedDocuments, voted: SampledTopics) -> SampledTopics:
         """Sample with each pool as one document, where whole threads can change topic."""
@@ -130,45 +122,30 @@ class Refiner:
         counts = np.maximum(sampler.average(_POOLED_AVERAGE, _TOL).word_counts - anchor, 0)
         return replace(voted, word_counts=counts)
 
-    def _anchored(
-        self,
-        documents: ThreadedDocuments,
-        old: SampledTopics,
-        sweeps: tuple[int, int],
-        n_counts: int | None,
-    ) -> tuple[SampledTopics, SampledTopics]:
-        """Without `n_counts`, the anchor is at its strongest."""
-        n_subjects = len(old.topics) - old.priors.n_background
-        large = 0 if n_counts is None else np.interp(n_counts, _MANY_COUNTS, [0, 1])
-        many = 0 if n_counts is None else np.interp(n_subjects, _MANY_TOPICS, [0, 1])
-        anchor = np.interp(large, [0, 1], _ANCHOR) * (1 - many) ** 2 * old.word_counts
-        anchor[:, n_subjects:] = 0
-        weak = max(large, many)
-        sweeps = int(sweeps[0] * _LONGER[0] ** weak), int(sweeps[1] * _LONGER[1] ** weak)
-        borrowed = _BORROWED * (1 - weak) * bool(old.priors.n_background)
-        return self._settle(documents, old.priors, old, sweeps, anchor, borrowed)
-
     def _settle(
         self,
         documents: ThreadedDocuments,
         priors: Priors,
         start: TopicFit | SampledTopics,
         sweeps: tuple[int, int],
-        anchor: np.ndarray = _NO_ANCHOR,
-        borrowed: float = 0.0,
-    ) -> tuple[SampledTopics, SampledTopics]:
-        """The mean of a chain that learns its priors, as it is and finished."""
-        seeded = self.seeds.anchor(documents, priors)
+        anchor: Anchor = NO_ANCHOR,
+    ) -> Refined:
+        """Run a chain that learns its priors, and finish its mean."""
+        held, seeded = anchor.counts(start), self.seeds.anchor(documents, priors)
         sampler = self._chain(
-            documents, priors, start, learned=("topic", "word"), anchor=anchor + seeded
+            documents, priors, start, learned=("topic", "word"), anchor=held + seeded
         )
-        sampler.burn_in(sweeps[0])
-        sampled = sampler.average(sweeps[1], _TOL)
+        burn_in, average = np.multiply(sweeps, anchor.longer).astype(int).tolist()
+        sampler.burn_in(burn_in)
+        sampled = sampler.average(average, _TOL)
         counts = np.maximum(sampled.word_counts - seeded, 0)
         totals = counts.sum(axis=0) + 1e-12
-        counts *= np.maximum(totals - np.sum(anchor, axis=0), 0) / totals
-        sampled = replace(sampled, word_counts=counts)
-        return sampled, finish(sampled, documents, sampler, borrowed)
+        counts *= np.maximum(totals - held.sum(axis=0), 0) / totals
+        mean = replace(sampled, word_counts=counts)
+        finished = finish(mean, documents, sampler, anchor.borrowed)
+        del sampler
+        model = Refinement(finished, half_weights(), assigned=counts.astype(np.float32))
+        return Refined(mean, model.with_covariates(documents.messages, self.workers))
 
     def _chain(
         self, documents: Documents, priors: Priors, start: TopicFit | SampledTopics, **options: Any

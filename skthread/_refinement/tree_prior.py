@@ -10,17 +10,8 @@ from skthread._bases.gibbs import Cells, Documents, Priors, RowPrior
 from skthread._forest.kin import Kin, Relatives, Term
 from skthread._messages import Messages
 from skthread._runtime import kernel, split_evenly
-from skthread._runtime.lanes import (
-    Scratch,
-    Span,
-    layout,
-    load_span,
-    maximum,
-    padded,
-    span_of,
-    store,
-    zeros,
-)
+from skthread._runtime.lanes import Span, layout, load_span, maximum, span_of, store, zeros
+from skthread._runtime.padding import Scratch, padded
 from skthread._smoothing.relations import find_relatives
 
 
@@ -46,19 +37,19 @@ class ThreadedDocuments(Documents):
         )
         self.thread, self.lengths = forest.thread[forest.order], messages.lengths[forest.order]
         self.thread_starts = np.searchsorted(self.thread, np.arange(forest.n_threads + 1))
-        self._messages, self._half_weights, self._shifts = messages, half_weights, shifts
+        self.messages, self._half_weights, self._shifts = messages, half_weights, shifts
         self._kin, self._scratch = messages.kin, Scratch()
 
     @cached_property
     def counts(self) -> sp.csr_array:
         """All of them. A chain does without this copy."""
-        return self._messages.counts if self._is_in_order else self._messages.counts[self.order]
+        return self.messages.counts if self._is_in_order else self.messages.counts[self.order]
 
     def take(self, positions: np.ndarray) -> "ThreadedDocuments":
         """Some of them, each seeing all its relatives among those."""
         rows = self.order[positions]
-        forest = self._messages.forest.take(rows)
-        return ThreadedDocuments(Messages(self._messages.counts[rows], forest), self._half_weights)
+        forest = self.messages.forest.take(rows)
+        return ThreadedDocuments(Messages(self.messages.counts[rows], forest), self._half_weights)
 
     def split(self, n_parts: int) -> list[tuple[int, int]]:
         """Ranges of whole threads."""
@@ -70,7 +61,7 @@ class ThreadedDocuments(Documents):
         """The counts of one such range."""
         if self._is_in_order:
             return super().cells(start, stop)
-        part = self._messages.counts[self.order[start:stop]]
+        part = self.messages.counts[self.order[start:stop]]
         return Cells(part.indptr, part.indices, part.data)
 
     def places(self, start: int, stop: int) -> np.ndarray:

@@ -1,13 +1,11 @@
 """Several floats as one value inside a kernel.
 
 LLVM does not vectorise a loop over 20 topics well. These few operations name the vectors directly.
-They are plain LLVM IR, which compiles to AVX-512, AVX, SSE or NEON alike. `load`, `store` and
-arithmetic take float32 or float64; the rest are for float32.
+They are plain LLVM IR, which compiles to AVX-512, AVX, SSE or NEON alike. Loads and stores take
+any type, arithmetic float32 or float64, and the rest float32.
 """
 
-import math
 import operator
-import threading
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
@@ -19,50 +17,14 @@ from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
 from skthread._runtime.compile import kernel
+from skthread._runtime.padding import WHOLE_ROW, WIDTH
 
 intrinsic: Any = extending.intrinsic  # its annotations count the typing context as an argument
-WIDTH = 8
-_WHOLE_ROW = 4 * WIDTH  # the widest row that is one value; wider ones are read in spans of 16
-_TAG_MASK = 4095
+N_TAGS = 2**13
 _INT = ir.IntType(32)
 _FLAGS = ("contract", "nsz")
 
 Span = tuple[int, ...]
-
-
-def padded_zeros(*shape: int) -> np.ndarray:
-    """float32 zeros, with the last axis rounded up to whole vectors that split no cache line."""
-    unit = WIDTH if shape[-1] <= _WHOLE_ROW else 2 * WIDTH
-    shape = (*shape[:-1], -(-shape[-1] // unit) * unit)
-    size = math.prod(shape)
-    memory = np.zeros(size + 16, np.float32)
-    start = -memory.__array_interface__["data"][0] % 64 // 4
-    return memory[start : start + size].reshape(shape)
-
-
-def padded(table: np.ndarray) -> np.ndarray:
-    """A copy of `table` in the layout of `padded_zeros`."""
-    copy = padded_zeros(*table.shape)
-    copy[..., : table.shape[-1]] = table
-    return copy
-
-
-class Scratch:
-    """Memory that each thread uses again and again, since fresh pages cost more than a sweep.
-
-    Not a `threading.local`: in Python 3.11, collecting one can deadlock with a sampling profiler,
-    such as Dask's.
-    """
-
-    def __init__(self) -> None:
-        self._by_thread: dict[int, np.ndarray] = {}
-
-    def table(self, n_rows: int, width: int) -> np.ndarray:
-        """A padded table with any contents, good until this thread asks for another."""
-        thread, size = threading.get_ident(), n_rows * width
-        if len(self._by_thread.get(thread, ())) <= size:
-            self._by_thread[thread] = padded_zeros(size + size // 8 + 1)
-        return self._by_thread[thread][:size].reshape(n_rows, width)
 
 
 def span_of(table: np.ndarray) -> Span:
@@ -70,7 +32,7 @@ def span_of(table: np.ndarray) -> Span:
 
     A tuple's length is part of its type, so a kernel is compiled for each of the four spans.
     """
-    return (0,) * (table.shape[-1] // WIDTH if table.shape[-1] <= _WHOLE_ROW else 2)
+    return (0,) * (table.shape[-1] // WIDTH if table.shape[-1] <= WHOLE_ROW else 2)
 
 
 @kernel
@@ -234,7 +196,7 @@ _define(operator.mul, "fmul")
 maximum = _elementwise(lambda builder, *two: builder.select(builder.fcmp_ordered(">", *two), *two))
 
 
-# A race. Positive floats sort as their bits do, so a score can carry a tag in its last twelve bits,
+# A race. Positive floats sort as their bits do, so a score can carry a tag in its last 13 bits,
 # and the largest of them as integers names the winner.
 
 
@@ -251,7 +213,7 @@ def enter(_: Any, leaders: Any, scores: Any, tags: Any) -> Any:
     """In each lane, the better of the leader and of the score with its int32 tag."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        mask = ir.Constant(args[2].type, [~_TAG_MASK] * args[2].type.count)
+        mask = ir.Constant(args[2].type, [-N_TAGS] * args[2].type.count)
         tagged = builder.or_(builder.and_(_bits(builder, args[1]), mask), args[2])
         return builder.bitcast(_larger(builder, _bits(builder, args[0]), tagged), args[0].type)
 
@@ -278,6 +240,6 @@ def winners(_: Any, table: Any, offset: Any) -> Any:
         left = builder.load(_address(context, builder, signature.args, args, everyone), align=4)
         while (count := left.type.count) > 16:
             left = _larger(builder, *(_pick(builder, left, range(i, count, 2)) for i in (0, 1)))
-        return builder.and_(left, ir.Constant(left.type, [_TAG_MASK] * 16))
+        return builder.and_(left, ir.Constant(left.type, [N_TAGS - 1] * 16))
 
     return _Lanes(types.int32, 16)(table, offset), build

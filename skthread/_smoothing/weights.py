@@ -35,8 +35,9 @@ class Weights:
         workers: Workers,
         weigh_by: Conversation | None = None,
         then: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda mixes, rows: mixes,
+        width: int | None = None,
     ) -> np.ndarray:
-        """The smoothed mixes, or what `then` makes of each block of them and its rows.
+        """The smoothed mixes, or the `width` columns that `then` makes of a block and its rows.
 
         The switch reads the topics of `weigh_by`, if that is given.
         """
@@ -46,8 +47,8 @@ class Weights:
             weights = Weigher(self.formula, weighed).weights(values)
             return then(blend(terms.sources, weights), terms.rows)
 
-        mixes = conversation.fit.mixes
-        out = np.empty((len(mixes), then(mixes[:1], np.zeros(1, np.int64)).shape[1]))
+        n_rows, n_topics = conversation.fit.mixes.shape
+        out = np.empty((n_rows, width or n_topics))
         return self._fill(out, block, conversation, workers)
 
     def inherit_probability(self, conversation: Conversation, workers: Workers) -> np.ndarray:

@@ -23,8 +23,9 @@ _FIRST_SHARE = 0.8  # so a phrase stands for a word only if it holds a fifth of 
 _TOKEN = re.compile(
     rf"(?=([{HAN}]{{2}}))[{HAN}]"
     rf"|((?:[^\W{UNSPACED}]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff]|['\u00b7](?=\w))++)"
-    r"|[^ \t-]"
+    r"|[^-]"
 )
+_BREAK = re.compile(r"[^\S \t]")
 _PAIR = re.compile(f"[{HAN}]{{2}}")
 
 
@@ -131,8 +132,9 @@ def _read_sample(texts: Sequence[str], vocabulary: Sequence[str]) -> tuple[np.nd
     share = _N_SAMPLED_CHARACTERS / max(sum(map(len, texts)), 1)
     rows = np.flatnonzero(np.random.default_rng(0).random(len(texts)) < share)
     column_of = {word: column for column, word in enumerate(vocabulary)}
-    # The full stop keeps a pair from spanning two messages, and a line break parts words too.
-    sample = [texts[row].lower().replace("\n", " . ") + " ." for row in rows.tolist()]
+    # The full stop keeps a pair from spanning two messages, and any space but a plain one parts
+    # words too.
+    sample = [_BREAK.sub(" . ", texts[row].lower()) + " ." for row in rows.tolist()]
     distinct, codes, offsets = split_and_number(sample)
     tokens = list(map(_TOKEN.findall, distinct))
     sizes = np.fromiter(map(len, tokens), np.int64, len(tokens))

@@ -50,13 +50,13 @@ def split_and_number(texts: Sequence[str]) -> Pieces:
     distinct: list[str] = []
     table, codes, lengths = np.zeros((1024, 2), np.uint64), [], []
     for joined, points, ends in in_blocks(texts):
-        hashes, starts = np.empty(len(points), np.uint64), np.empty((len(points), 2), np.int32)
+        hashes, spans = np.empty(len(points), np.uint64), np.empty((len(points), 2), np.int32)
         lengths.append(np.zeros(len(ends) - 1, np.int64))
-        _hash_pieces(points, ends, in_ranges(_SPACES), hashes, starts, lengths[-1])
+        _hash_pieces(points, ends, in_ranges(_SPACES), hashes, spans, lengths[-1])
         codes.append(np.empty(lengths[-1].sum(), np.int32))
         table = _number(hashes, table, len(distinct), codes[-1])
         seen = np.maximum.accumulate(np.append(len(distinct) - 1, codes[-1]))
-        firsts = starts[np.flatnonzero(np.diff(seen))].T.tolist()
+        firsts = spans[np.flatnonzero(np.diff(seen))].T.tolist()
         distinct += map(joined.__getitem__, map(slice, *firsts))
     return Pieces(distinct, np.concatenate(codes), np.cumsum(np.concatenate([[0], *lengths])))
 

@@ -112,7 +112,7 @@ class ThreadSmoothingTransformer(
     ----------
     estimator_ : estimator
         The fitted base, which never sees the links. With `refine` and no `alpha`, it has not seen
-        the held-out words either, nor more than a million messages.
+        the held-out words either, and of over a million messages perhaps only a sample.
     components_ : ndarray of shape (n_topics, n_words)
         The topics that the output refers to. Rows sum to 1.
     background_ : ndarray of shape (n_background, n_words)

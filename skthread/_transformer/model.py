@@ -1,6 +1,5 @@
 """What a fit leaves behind, and how it is applied to messages."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -145,15 +144,7 @@ class FittedModel:
 
     def transform(self, conversation: Conversation, workers: Workers) -> np.ndarray:
         """Each column's share of the subjects in the smoothed mixes of what `read` gave."""
-        if self.columns is None:
-            return self._all_mixes(conversation, workers)
-
-        def as_subjects(mixes: np.ndarray) -> np.ndarray:
-            subjects = mixes @ self.membership
-            subjects[subjects.sum(axis=1) == 0] = self.shares @ self.membership + 1e-12
-            return subjects / subjects.sum(axis=1, keepdims=True)
-
-        return self._all_mixes(conversation, workers, as_subjects)
+        return self._mixes(conversation, workers, in_columns=self.columns is not None)
 
     def inherit_proba(self, messages: Messages, workers: Workers) -> np.ndarray:
         """The switch's weights."""
@@ -180,7 +171,7 @@ class FittedModel:
         Both models predict among the marked `words`. Only those that `fit` saw are scored.
         """
         conversation, words = self.read(kept, workers), np.broadcast_to(words, self.unigram.shape)
-        mixes, rows = self._all_mixes(conversation, workers), np.arange(hidden.shape[0])
+        mixes, rows = self._mixes(conversation, workers), np.arange(hidden.shape[0])
         if not (is_scored := (words & (self.unigram > 0))[hidden.indices]).any():
             return 0.0, 0.0
         masses = mixes @ (conversation.fit.topics @ words) / self.unigram[words].sum()
@@ -189,20 +180,25 @@ class FittedModel:
         ratios = probabilities[is_scored] / self.unigram[hidden.indices[is_scored]]
         return float(xlogy(hidden.data[is_scored], ratios).sum()), float(hidden.data @ is_scored)
 
-    def _all_mixes(
-        self,
-        conversation: Conversation,
-        workers: Workers,
-        then: Callable[[np.ndarray], np.ndarray] = lambda mixes: mixes,
+    def _mixes(
+        self, conversation: Conversation, workers: Workers, *, in_columns: bool = False
     ) -> np.ndarray:
+        """Of all the topics, or of the output's columns. Each block is finished by itself."""
         witness, messages = self.witness, conversation.messages
         if witness is not None:
             evidence = witness.evidence(messages.vectors, messages.lengths, messages.kin)
 
         def finish(mixes: np.ndarray, rows: np.ndarray) -> np.ndarray:
-            return then(mixes if witness is None else witness.reweigh(mixes, evidence[rows]))
+            if witness is not None:
+                mixes = witness.reweigh(mixes, evidence[rows])
+            if not in_columns:
+                return mixes
+            subjects = mixes @ self.membership
+            subjects[subjects.sum(axis=1) == 0] = self.shares @ self.membership + 1e-12
+            return subjects / subjects.sum(axis=1, keepdims=True)
 
-        return self.output.weights.smooth(conversation, workers, then=finish)
+        width = self.membership.shape[1] if in_columns else None
+        return self.output.weights.smooth(conversation, workers, then=finish, width=width)
 
     def __skthread_check__(self) -> None:
         n_groups, n_words = len(self.reading.communities) + 1, len(self.unigram)

@@ -73,9 +73,7 @@ def _moved(
     refiner = Refiner(rng, workers, lambda n_sweeps: None)
     priors = source.sampled.priors
     topics = SampledTopics(counts, replace(priors, word=priors.word / FLAT_SHARE))
-    refinement = refiner.polish(
-        base.with_expected(trimmed, workers), topics, is_anchored=True
-    ).model
+    refinement = refiner.polish(base.with_expected(trimmed, workers), topics, is_warm=True).model
     refined = replace(earlier.output, source=refinement)
     model = replace(earlier, reading=reading, base=base, refined=refined)
     return model.with_corpus(messages, trimmed, workers)

@@ -13,16 +13,17 @@ from tqdm.auto import tqdm
 
 from skthread._bases.completion import hide_half, log_likelihood
 from skthread._bases.counts import check_counts
+from skthread._bases.gibbs.documents import Documents
 from skthread._bases.gibbs.inference import SampledTopics
-from skthread._bases.gibbs.priors import Documents, Priors
-from skthread._bases.gibbs.sampler import Sampler
-from skthread._bases.gibbs.sweep import MAX_TOPICS
+from skthread._bases.gibbs.priors import Priors
+from skthread._bases.gibbs.sampler import SWEEPS_PER_ROUND, Sampler
 from skthread._runtime import Workers
 from skthread._runtime.estimators import all_or_nothing, make_rng
 from skthread._runtime.parameters import check_integers, check_number
 from skthread._storage import Storable, check_table, stored
 
-_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC, _LEAST_ROWS = 400_000, 5000, 2000
+MAX_TOPICS = 4096
+_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC, _LEAST_ROWS, _LEAST_SWEEPS = 400_000, 5000, 2000, 40
 _LEAST_SHARE_OF_SWEEPS = 0.35  # of those left after the sample, that a large corpus gets
 
 
@@ -124,6 +125,7 @@ class GibbsLDA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 Sampler, learned=learned, rng=rng, workers=workers, on_sweeps=bar.update
             )
             self.sampled_, self.n_iter_ = self._sample(chain, counts, priors, rng)
+            bar.total = self.n_iter_  # which may be fewer than planned
             self.doc_topic_prior_ = self.sampled_.priors.topic
             self.topic_word_prior_ = self.sampled_.priors.word
             self.components_ = self.sampled_.word_counts.T + self.topic_word_prior_
@@ -177,13 +179,13 @@ class GibbsLDA(Storable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         size = max(_SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC * self.n_components)
         share = size / max(counts.data.sum(), 1)
         rows = rng.random(counts.shape[0]) < share
-        is_sampled = share < 0.5 and rows.sum() >= _LEAST_ROWS
+        is_sampled = share < 0.5 and rows.sum() >= _LEAST_ROWS and self.max_iter >= _LEAST_SWEEPS
         first = chain(Documents(counts[rows] if is_sampled else counts), priors)
         first.anneal(int(0.3 * self.max_iter))
         first.burn_in(int(0.6 * self.max_iter) - first.n_sweeps)
         if not is_sampled:
             return first.average(self.max_iter - first.n_sweeps, self.tol), first.n_sweeps
-        start = first.average(0, self.tol)
+        start = first.average(SWEEPS_PER_ROUND, self.tol)
         whole = chain(Documents(counts), start.priors, start=start)
         n_left = int((self.max_iter - first.n_sweeps) * max(2 * share, _LEAST_SHARE_OF_SWEEPS))
         whole.burn_in(n_left // 2)

@@ -5,24 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from skthread._bases.gibbs.priors import Cells, Documents, Priors, RowPrior
+from skthread._bases.gibbs.documents import Cells, Documents
+from skthread._bases.gibbs.priors import Priors, RowPrior
 from skthread._runtime import Workers, kernel
-from skthread._runtime.lanes import (
-    Span,
-    layout,
-    load_span,
-    maximum,
-    padded,
-    padded_zeros,
-    span_of,
-    store,
-    total,
-    zeros,
-)
+from skthread._runtime.lanes import Span, layout, load_span, maximum, span_of, store, total, zeros
+from skthread._runtime.padding import padded, padded_zeros
 from skthread._storage import check_table, stored
 
 _N_ROUNDS = 4  # each carries context one link further
-_CELLS_PER_PART = 60_000
+_TOKENS_PER_PART = 60_000
 _GROUP = 6
 # Tokens that reinforce one another's expectations grow surer than the posterior is. Counting the
 # rest of the message at a third of its weight undoes most of that.
@@ -86,7 +77,7 @@ class SampledTopics:
 
 def _count_parts(documents: Documents) -> int:
     """An even number, if there is enough to share out."""
-    return max(2 * round(documents.lengths.sum() / (2 * _CELLS_PER_PART) + 0.3), 1)
+    return max(2 * round(documents.lengths.sum() / (2 * _TOKENS_PER_PART) + 0.3), 1)
 
 
 @kernel

@@ -1,15 +1,12 @@
 """The Dirichlet priors of the sampler, and Minka's fixed point for learning them."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
-from skthread._bases.completion import row_lengths
-from skthread._runtime import kernel, split_evenly
-from skthread._runtime.lanes import Span, layout, load_span, padded, padded_zeros, span_of, store
+from skthread._runtime import kernel
+from skthread._runtime.lanes import Span, layout, load_span, span_of, store
+from skthread._runtime.padding import padded, padded_zeros
 from skthread._storage import stored
 
 _SAMPLE_SIZE = 1500  # rows of one shard, or words, that an update looks at
@@ -42,42 +39,6 @@ class RowPrior:
         return np.zeros((2, 0))
 
 
-class Cells(NamedTuple):
-    """Some rows of a CSR matrix. Their `offsets` need not start at 0."""
-
-    offsets: np.ndarray
-    words: np.ndarray
-    counts: np.ndarray
-
-
-class Documents:
-    """Counts that can be cut into shards, with the kind of prior that they take."""
-
-    def __init__(self, counts: sp.csr_array) -> None:
-        self.counts, self.n_words = counts, counts.shape[1]
-
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        """The tokens in each row."""
-        return row_lengths(self.counts)
-
-    def split(self, n_parts: int) -> list[tuple[int, int]]:
-        """Ranges of rows whose priors do not depend on one another."""
-        return split_evenly(self.counts.indptr, n_parts)
-
-    def cells(self, start: int, stop: int) -> Cells:
-        """The counts of one of those ranges."""
-        return Cells(self.counts.indptr[start : stop + 1], self.counts.indices, self.counts.data)
-
-    def places(self, start: int, stop: int) -> slice | np.ndarray:
-        """Where its rows were given."""
-        return slice(start, stop)
-
-    def prior(self, start: int, stop: int) -> RowPrior:
-        """Its prior."""
-        return RowPrior()
-
-
 def row_evidence(row_counts: np.ndarray, prior: RowPrior, priors: Priors) -> np.ndarray:
     """Two rows, for and against each topic weight and then each context weight."""
     rows = slice(0, None, len(row_counts) // _SAMPLE_SIZE + 1)
@@ -102,7 +63,7 @@ def word_evidence(word_counts: np.ndarray, word_prior: float) -> np.ndarray:
     return np.array([support, n_words * against], np.float64)
 
 
-def step(weights: np.ndarray | float, evidence: np.ndarray) -> np.ndarray:
+def updated_weights(weights: np.ndarray | float, evidence: np.ndarray) -> np.ndarray:
     """The weights after one step of the fixed point. Those without evidence stay."""
     ratio = (evidence[0] + 1e-9) / (evidence[1] + 1e-9)
     return np.clip(weights * np.clip(ratio, 0.5, 2.0) ** _OVER_RELAXATION, _LOWEST, _HIGHEST)

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from skthread._bases.gibbs.documents import Documents
 from skthread._bases.gibbs.inference import SampledTopics
-from skthread._bases.gibbs.priors import Documents, Priors, row_evidence, step, word_evidence
+from skthread._bases.gibbs.priors import Priors, row_evidence, updated_weights, word_evidence
 from skthread._bases.gibbs.sweep import Tokens
 from skthread._bases.reading import TopicFit
 from skthread._runtime import Workers
-from skthread._runtime.lanes import Scratch, padded, padded_zeros
+from skthread._runtime.lanes import N_TAGS
+from skthread._runtime.padding import Scratch, padded, padded_zeros
 
 SWEEPS_PER_ROUND = 4  # between rounds the shards exchange counts and rebuild their priors
 _ROUNDS_PER_UPDATE = 3
@@ -85,6 +87,11 @@ class Sampler:
         workers: Workers,
         on_sweeps: Callable[[int], object] = lambda n_sweeps: None,
     ) -> None:
+        if len(priors.topic) > N_TAGS:
+            raise ValueError(
+                f"Refinement takes up to {N_TAGS:,} topics with the background, not "
+                f"{len(priors.topic):,}. Use fewer, or set refine=False."
+            )
         self.priors, self.n_sweeps = priors, 0
         self._learned, self._workers, self._on_sweeps = learned, workers, on_sweeps
         topics, scratch = None if start is None else padded(start.topics.T), Scratch()
@@ -167,11 +174,11 @@ class Sampler:
             evidence = self._workers.add_up(
                 lambda shard: row_evidence(shard.row_counts(), shard.prior, priors), self._shards
             )
-            weights = step(np.append(priors.topic, priors.context), evidence)
+            weights = updated_weights(np.append(priors.topic, priors.context), evidence)
             topic, context = np.split(weights, [len(priors.topic)])
             self.priors = replace(priors, topic=topic, context=context)
         if "word" in self._learned:
-            word = step(priors.word, word_evidence(self._word_counts, priors.word))
+            word = updated_weights(priors.word, word_evidence(self._word_counts, priors.word))
             self.priors = replace(self.priors, word=float(word))
 
 

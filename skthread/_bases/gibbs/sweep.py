@@ -8,25 +8,24 @@ from functools import cache
 
 import numpy as np
 
-from skthread._bases.gibbs.priors import Cells
+from skthread._bases.gibbs.documents import Cells
 from skthread._runtime import kernel
 from skthread._runtime.lanes import (
-    WIDTH,
+    N_TAGS,
     Span,
     enter,
     finalists,
     layout,
     load_span,
-    padded_zeros,
     prefetch,
     span_of,
     store,
     winners,
     zeros,
 )
+from skthread._runtime.padding import WIDTH, padded_zeros
 from skthread._runtime.random import next_state
 
-MAX_TOPICS = 4096  # which is what a race's tags can hold
 BATCH = 64
 _N_VARIATES, _POOL = 2**16, 2**19  # one call reads so many of the pool, which then stay cached
 # A long run mixes better, but its rows have to stay in the cache.
@@ -79,7 +78,7 @@ class Tokens:
 def _variates() -> np.ndarray:
     """The reciprocals of an exponential's quantiles, shuffled. A race reads a run of them."""
     shares = (np.random.default_rng(0).permutation(_POOL) + 0.5) / _POOL
-    return np.resize(-1 / np.log(shares), _POOL + _N_VARIATES + MAX_TOPICS).astype(np.float32)
+    return np.resize(-1 / np.log(shares), _POOL + _N_VARIATES + N_TAGS).astype(np.float32)
 
 
 @kernel

@@ -13,7 +13,7 @@ from skthread._bases.stm.matrices import (
     vector_table,
 )
 from skthread._runtime import kernel
-from skthread._runtime.lanes import WIDTH
+from skthread._runtime.padding import WIDTH
 
 _LONGEST_STEP = 2.0  # in log odds
 

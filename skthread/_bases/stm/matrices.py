@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from skthread._runtime import kernel
-from skthread._runtime.lanes import WIDTH, load, store
+from skthread._runtime.lanes import load, store
+from skthread._runtime.padding import WIDTH
 
 _PANEL = 8  # pivots swept in one pass over the matrices; `_load_panel` spells them out
 

@@ -22,7 +22,7 @@ import scipy.sparse as sp
 
 from skthread._bases.stm.kernels import pace_steps, share_words, softmax_rows, update_gaussians
 from skthread._runtime import split_evenly
-from skthread._runtime.lanes import WIDTH
+from skthread._runtime.padding import WIDTH
 from skthread._storage import stored
 
 _BLOCK_WORK = 1e8  # multiply-adds: some milliseconds
