@@ -186,6 +186,20 @@ def test_seed_words_give_a_topic_that_the_plain_fit_misses():
     assert "thimble" in str(seeded.summary())
 
 
+def test_seeding_a_large_subject_gives_a_topic_of_its_whole_size():
+    planted = FORUM.topics[0].argsort()[::-1]
+    seeded = ThreadTopicModel(
+        6, seed_words=[FORUM.vocabulary[planted[:3]].tolist()], random_state=0
+    )
+    main = seeded.fit_transform(TABLE).argmax(axis=1)
+    assert (main[FORUM.mixes[:, 0] > 0.7] == 0).mean() > 0.8
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_registers_get_a_background_whatever_the_seed(seed):
+    assert len(ThreadTopicModel(5, random_state=seed).fit(TABLE).background_) == 3
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -106,12 +106,17 @@ def _eligible_leaves(messages: Messages, settings: HoldoutSettings) -> tuple[np.
     leaves = np.flatnonzero(messages.is_leaf & (is_reply | takes_any))
     usable = np.sort(lengths[leaves][lengths[leaves] >= 2])
     if len(usable) < MIN_LEAVES:
+        remedy = (
+            "Check that the texts hold words, or add threads"
+            if len(leaves) >= MIN_LEAVES
+            else "Add threads; cut one running chat into threads, say by the hour"
+        )
         raise ValueError(
-            f"Too little to calibrate on: {forest.n_rows:,} messages in {forest.n_threads:,} "
-            f"threads have {len(leaves):,} leaf replies, of which {len(usable):,} have two or more "
-            f"tokens, and {MIN_LEAVES} are needed. Add threads, or fix the pseudo-counts with "
-            "alpha=, as in ThreadSmoothingTransformer(alpha={'parent': 2, 'thread': 2}), which a "
-            "ThreadTopicModel takes as smoother=."
+            f"Too little to calibrate on: {MIN_LEAVES} leaf replies of two or more tokens are "
+            f"needed. Messages: {forest.n_rows:,}; threads: {forest.n_threads:,}; leaf replies: "
+            f"{len(leaves):,}; of that length: {len(usable):,}. {remedy}. Or fix the pseudo-counts "
+            "with alpha=, as in ThreadSmoothingTransformer(alpha={'parent': 2, 'thread': 2}), "
+            "which a ThreadTopicModel takes as smoother=."
         )
     enough = min(len(usable), max(AMPLE_LEAVES, len(usable) // 4))
     min_tokens = int(min(settings.min_tokens, usable[-enough]))

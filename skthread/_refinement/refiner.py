@@ -26,7 +26,7 @@ from skthread._smoothing.relations import half_weights
 _N_BACKGROUND, _BACKGROUND_PER_SUBJECT = (4, 8), 0.4
 _MIN_BURSTINESS = 1.5  # below this, the topics explain the corpus and leave no background
 _MIN_AGREEMENT = 0.03  # below this, pooling would only blur the topics
-_REGISTER = 0.35  # of the overall agreement: a large topic with less is a manner of speaking
+_REGISTER = 0.6  # of the overall agreement: a large topic with less is a manner of speaking
 # First pseudo-counts in a message: of all the subjects, of all the background, of each relative.
 _FREE, _ANCHORED = (0.5, 0.0, 2.0), (0.1, 1.0, 1.0)
 _VOTING = (0.1, 6.0, 3.0)  # which leaves the subjects only what threads share
@@ -113,14 +113,11 @@ class Refiner:
         mixes = voted.mixes(documents, self.workers)[documents.order]
         (in_pool, masses), n_topics = pool_masses(documents, mixes), len(voted.priors.topic)
         priors = Priors(np.full(n_topics, _POOLED_PRIOR / n_topics), _WORD)
-        start, anchor = (
-            TopicFit(masses + 1e-3, voted.topics),
-            self.seeds.anchor(documents, priors),
-        )
-        sampler = self._chain(Documents(in_pool @ documents.counts), priors, start, anchor=anchor)
+        start = TopicFit(masses + 1e-3, voted.topics)
+        pooled, seeded = Documents(in_pool @ documents.counts), self.seeds.counts(documents, priors)
+        sampler = self._chain(pooled, priors, start, seeded=seeded)
         sampler.anneal(_affordable(documents, _ANNEALING))
-        counts = np.maximum(sampler.average(_POOLED_AVERAGE, _TOL).word_counts - anchor, 0)
-        return replace(voted, word_counts=counts)
+        return replace(sampler.average(_POOLED_AVERAGE, _TOL), priors=voted.priors)
 
     def _settle(
         self,
@@ -131,17 +128,16 @@ class Refiner:
         anchor: Anchor = NO_ANCHOR,
     ) -> Refined:
         """Run a chain that learns its priors, and finish its mean."""
-        held, seeded = anchor.counts(start), self.seeds.anchor(documents, priors)
+        held, seeded = anchor.counts(start), self.seeds.counts(documents, priors)
         sampler = self._chain(
-            documents, priors, start, learned=("topic", "word"), anchor=held + seeded
+            documents, priors, start, learned=("topic", "word"), anchor=held, seeded=seeded
         )
         burn_in, average = np.multiply(sweeps, anchor.longer).astype(int).tolist()
         sampler.burn_in(burn_in)
-        sampled = sampler.average(average, _TOL)
-        counts = np.maximum(sampled.word_counts - seeded, 0)
+        mean = sampler.average(average, _TOL)
+        counts = mean.word_counts
         totals = counts.sum(axis=0) + 1e-12
         counts *= np.maximum(totals - held.sum(axis=0), 0) / totals
-        mean = replace(sampled, word_counts=counts)
         finished = finish(mean, documents, sampler, anchor.borrowed)
         del sampler
         model = Refinement(finished, half_weights(), assigned=counts.astype(np.float32))

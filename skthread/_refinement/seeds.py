@@ -22,15 +22,15 @@ class Seeds:
     def __len__(self) -> int:
         return len(self.columns)
 
-    def anchor(self, documents: Documents, priors: Priors) -> np.ndarray | float:
+    def counts(self, documents: Documents, priors: Priors) -> np.ndarray | float:
         """Pseudo-counts by word and topic, which keep each seed word in its topic."""
         if not self.columns:
             return 0.0
         totals = documents.counts.sum(axis=0)
-        anchor = np.zeros((len(totals), len(priors.topic)))
+        counts = np.zeros((len(totals), len(priors.topic)))
         for topic, columns in enumerate(self.columns):
-            anchor[columns, topic] = _STRENGTH * totals[columns]
-        return anchor
+            counts[columns, topic] = _STRENGTH * totals[columns]
+        return counts
 
     def before(self, start: TopicFit, counts: sp.csr_array) -> TopicFit:
         """`start` after the seeded topics, which begin as the messages that use their words."""

@@ -45,7 +45,7 @@ class Vote:
         affordable = min(_VOTED_TOPICS / n_topics, _VOTED_TOKENS / max(sample.lengths.sum(), 1))
         n_chains = int(np.clip(affordable, 1, most))
         points = self._points(sample, rows, rng) if n_chains > 1 else np.empty(0)
-        n_free, anchor = n_topics - len(self.seeds), self.seeds.anchor(sample, self.priors)
+        n_free, seeded = n_topics - len(self.seeds), self.seeds.counts(sample, self.priors)
 
         def run(chain: tuple[int, np.random.Generator]) -> np.ndarray:
             number, own_rng = chain
@@ -61,13 +61,13 @@ class Vote:
                     sample,
                     self.priors,
                     start=start,
-                    anchor=anchor,
+                    seeded=seeded,
                     rng=own_rng,
                     workers=own_workers,
                 )
                 sampler.burn_in(_BURN_IN)
                 counts = sampler.average(_AVERAGE, 0).word_counts
-            return np.maximum(counts - anchor, 0).T.astype(np.float32)
+            return counts.T.astype(np.float32)
 
         votes = np.array(workers.map(run, list(enumerate(rng.spawn(n_chains)))))
         agreed, free = votes.mean(axis=0), slice(len(self.seeds), n_topics)
@@ -92,7 +92,7 @@ class Vote:
     ) -> np.ndarray:
         """The chains leave the background topics alike. So each takes a group of the base's topics.
 
-        Then they stand for languages and manners of speaking, which makes them predict words.
+        Then they stand for manners of speaking and broad fields, which makes them predict words.
         """
         counts = self.base.topics * (self.documents.lengths @ self.base.mixes)[:, None]
         groups = (

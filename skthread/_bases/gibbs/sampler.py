@@ -50,10 +50,10 @@ class _Shard:
             self._tokens.draw_from(mixes, self.word_counts)
         self._tokens.tally(self._tokens.words, self.word_counts)
 
-    def advance(self, word_counts: np.ndarray, priors: Priors) -> None:
+    def advance(self, word_counts: np.ndarray, priors: Priors, uncounted: np.ndarray) -> None:
         """One round from the shared `word_counts`."""
         by_word = np.add(word_counts, np.float32(priors.word), out=self.word_counts)
-        self._tokens.sweep(self.masses(priors), by_word, SWEEPS_PER_ROUND)
+        self._tokens.sweep(self.masses(priors), by_word, SWEEPS_PER_ROUND, uncounted)
         self._tokens.tally(self._tokens.words, self.word_counts)
 
     def row_counts(self) -> np.ndarray:
@@ -72,7 +72,8 @@ class Sampler:
     """One Markov chain. It starts from the given topics, with or without mixes, or at random.
 
     `learned` names the fields of `priors` that `burn_in` updates. `anchor` holds counts by word
-    and topic that no token owns: they steer every draw, and are part of the result.
+    and topic that no token owns: they steer every draw, and are part of the result. `seeded`
+    counts only draw their words to their topic: they do not crowd its other words out.
     """
 
     def __init__(
@@ -83,6 +84,7 @@ class Sampler:
         learned: tuple[str, ...] = (),
         start: TopicFit | SampledTopics | None = None,
         anchor: np.ndarray | float = 0.0,
+        seeded: np.ndarray | float = 0.0,
         rng: np.random.Generator,
         workers: Workers,
         on_sweeps: Callable[[int], object] = lambda n_sweeps: None,
@@ -110,7 +112,9 @@ class Sampler:
         self._shards = workers.map(build, list(zip(ranges, rng.spawn(len(ranges)), strict=True)))
         self._word_counts = padded_zeros(documents.n_words, len(priors.topic))
         self._anchor = np.zeros_like(self._word_counts)
-        self._anchor[:, : len(priors.topic)] = anchor
+        self._anchor[:, : len(priors.topic)] = seeded
+        self._seeded, self._uncounted = seeded, self._anchor.sum(axis=0)
+        self._anchor[:, : len(priors.topic)] += anchor
         self._merge()
 
     def anneal(self, n_sweeps: int) -> None:
@@ -140,7 +144,7 @@ class Sampler:
                     break
                 np.multiply(total, (count + _ROUNDS_PER_CHECK) / count, out=previous)
         mean = np.divide(total[:, : len(self.priors.topic)], count, dtype=np.float64)
-        return SampledTopics(mean, self.priors)
+        return SampledTopics(np.maximum(mean - self._seeded, 0, out=mean), self.priors)
 
     def add_up(self, function: Callable[[tuple[int, int], np.ndarray], np.ndarray]) -> np.ndarray:
         """The sum over the shards of `function` of their rows and those rows' padded masses."""
@@ -150,7 +154,9 @@ class Sampler:
 
     def _advance(self, priors: Priors, total: np.ndarray | None = None) -> None:
         shared = self._word_counts
-        self._workers.map(lambda shard: shard.advance(shared, priors), self._shards)
+        self._workers.map(
+            lambda shard: shard.advance(shared, priors, self._uncounted), self._shards
+        )
         self._merge(total)
         self.n_sweeps += SWEEPS_PER_ROUND
         self._on_sweeps(SWEEPS_PER_ROUND)

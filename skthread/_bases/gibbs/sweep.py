@@ -51,15 +51,26 @@ class Tokens:
         # Among few tokens, those of one batch would too often share a row or a word.
         batch = int(np.clip(min(n_tokens, run) // 128, 1, BATCH))
         scratch = padded_zeros(BATCH * WIDTH), np.zeros(BATCH, np.int32)
-        self._fixed = scale, tags, *scratch, batch
+        self._uncounted = np.zeros_like(scale)
+        self._fixed = self._uncounted, scale, tags, *scratch, batch
 
     def tally(self, lines: np.ndarray, out: np.ndarray) -> np.ndarray:
         """Their counts by `lines`, which are the rows or the words, and by topic."""
         _tally(lines, self.topics, self._weights, out)
         return out
 
-    def sweep(self, by_row: np.ndarray, by_word: np.ndarray, n_sweeps: int) -> None:
-        """Draw from padded counts plus pseudo-counts, which hold the tokens and follow them."""
+    def sweep(
+        self,
+        by_row: np.ndarray,
+        by_word: np.ndarray,
+        n_sweeps: int,
+        uncounted: np.ndarray | float = 0.0,
+    ) -> None:
+        """Draw from padded counts plus pseudo-counts, which hold the tokens and follow them.
+
+        `uncounted` is a part of each topic's total to leave out of it.
+        """
+        self._uncounted[:] = uncounted
         self._draw(self._weights, by_row, by_word, n_sweeps)
 
     def draw_from(self, mixes: np.ndarray, topics: np.ndarray) -> None:
@@ -91,6 +102,7 @@ def _sweep(
     by_row: np.ndarray,
     by_word: np.ndarray,
     variates: np.ndarray,
+    uncounted: np.ndarray,
     scale: np.ndarray,
     tags: np.ndarray,
     races: np.ndarray,
@@ -113,7 +125,7 @@ def _sweep(
             for k in range(0, width, step):
                 store(scale, k, load_span(scale, k, span) + load_span(by_word, at + k, span))
         for k in range(width):
-            scale[k] = 1 / (scale[k] + 1e-30)
+            scale[k] = 1 / max(scale[k] - uncounted[k], scale[k] * 1e-3, 1e-30)
         for first in range(0, len(all_rows), batch):
             rows, words, topics = all_rows[first:], all_words[first:], all_topics[first:]
             weights = all_weights[first if len(all_weights) == len(all_rows) else 0 :]
