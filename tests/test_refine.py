@@ -12,6 +12,7 @@ from skthread._forest import resolve_forest
 from skthread._messages import Messages
 from skthread._refinement import vote
 from skthread._refinement.tree_prior import ThreadedDocuments
+from skthread._runtime import Workers
 from skthread._runtime.padding import padded
 from skthread._smoothing.relations import half_weights
 from skthread.datasets import make_threads
@@ -105,3 +106,14 @@ def test_a_search_on_a_sample_of_the_pools_still_finds_the_topics(terse, monkeyp
     model = fit(terse[0], refine=True)
     order = match_topics(model.components_, terse[0].topics)
     assert np.abs(model.components_[order] - terse[0].topics).sum(axis=1).max() / 2 < 0.2
+
+
+def test_the_vote_finds_every_subject_that_most_chains_found():
+    """Each chain joins five pairs of the eighty subjects, and has five others twice."""
+    rng, truth, votes = np.random.default_rng(0), np.kron(np.eye(80), np.ones(30)) + 0.01, []
+    for _ in range(6):
+        order = rng.permutation(80)
+        votes += [truth[order[:5]] + truth[order[5:10]], truth[order[10:]], truth[order[10:15]]]
+    with Workers(1) as workers:
+        agreed = vote._consensus(rng.poisson(np.vstack(votes)).astype(float), 80, rng, workers)
+    assert len(set((agreed @ truth.T).argmax(axis=1))) == 80

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.preprocessing import normalize
 
 from skthread._bases.gibbs import Priors, SampledTopics, Sampler
@@ -139,5 +140,8 @@ def _consensus(
         return points @ find_centres(points, weights, n_clusters, own_rng).T
 
     tries = workers.map(attempt, rng.spawn(len(topics) // n_clusters))
+    # With many clusters, k-means nearly always splits one subject and joins two others.
+    merged = members(fcluster(linkage(points, "ward"), n_clusters, "maxclust") - 1, n_clusters)
+    tries.append(points @ normalize(merged @ points).T)
     nearest = max(tries, key=lambda cosines: cosines.max(axis=1).sum()).argmax(axis=1)
     return normalize(members(nearest, n_clusters), "l1") @ topics
