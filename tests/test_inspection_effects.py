@@ -408,3 +408,34 @@ def test_a_small_fit_does_not_exaggerate_how_boards_differ():
     assert len(set(zip(main, table.board, strict=True))) == 2  # the background takes no subject
     shares = topic_shares(model.set_params(n_background=0).fit(table), table, "board")
     assert_allclose(np.sort(shares.estimate), [0, 0, 1, 1], atol=0.003)
+
+
+DAYS = TABLE.date.dt.strftime("%Y-%m-%d")
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize("blank", ["", "  ", None])
+def test_a_blank_among_dates_is_a_missing_date(model, library, blank):
+    is_blank = np.arange(len(TABLE)) % 50 == 0
+    text = library(TABLE.assign(date=DAYS.mask(is_blank, blank)))
+    dates = library(TABLE.assign(date=TABLE.date.mask(is_blank)))
+    for function in (topic_effects, topic_shares):
+        with pytest.warns(UserWarning, match=f"'date' in {is_blank.sum()}"):
+            found, expected = (function(model, x, "date") for x in (text, dates))
+        assert_allclose(found["estimate"], expected["estimate"])
+
+
+@pytest.mark.parametrize("function", [topic_effects, topic_shares])
+@pytest.mark.parametrize("cell", ["unknown", "2018", "9999-12-31"])
+def test_a_bad_cell_among_dates_is_named(model, function, cell):
+    with pytest.raises(ValueError, match=f"holds '{cell}'"):
+        function(model, TABLE.assign(date=DAYS.mask(np.arange(len(DAYS)) < 9, cell)), "date")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("function", [topic_effects, topic_shares])
+def test_ambiguous_dates_warn_unless_they_are_declared_categories(model, function):
+    table = TABLE.assign(wave=np.where(TABLE.thread_id % 2, "09/01/2018", "10/01/2018"))
+    with pytest.warns(UserWarning, match="'09/01/2018'.*ambiguous.*categorical"):
+        found = function(model, table, "wave")
+    assert_frame_equal(found, function(model, table.astype({"wave": "category"}), "wave"))

@@ -147,3 +147,12 @@ def test_errors_name_the_remedy(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "vl_convert", None)
     with pytest.raises(ImportError, match=r"skthread\[report\]"):
         page_of(model)
+
+
+def test_a_blank_date_is_left_out_of_its_periods(model):
+    days = pd.to_datetime(TABLE.timestamp, unit="s").dt.strftime("%Y-%m-%d")
+    tables = (TABLE.assign(day=days.mask(days.index == 0, blank)) for blank in (" ", None))
+    with pytest.warns(UserWarning, match="'day' in 1"):
+        found, expected = (data_of(model, x, by="day", n_messages=0)["breakdowns"] for x in tables)
+    assert found == expected
+    assert found[0]["period"] == "week"

@@ -69,3 +69,14 @@ def test_a_column_cannot_change_kind(table):
         PrevalenceDesign.learn(table(x=[1, 2]), "x").encode(table(x=["a"]))
     with pytest.raises(ValueError, match="held categories"):
         PrevalenceDesign.learn(table(x=["1", "2"]), "x").encode(table(x=[1]))
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"), [("", "missing.*position 0"), (" ", "missing"), ("n/a", "holds 'n/a'")]
+)
+def test_one_odd_cell_does_not_make_categories_of_dates(table, cell, message):
+    rows = table(day=[cell, "2020-01-01", "2020-01-02"])
+    design = PrevalenceDesign.learn(rows, "day")
+    assert design.names == ["day"]
+    with pytest.raises(ValueError, match=message):
+        design.encode(rows)

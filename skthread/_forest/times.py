@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, time
+from itertools import filterfalse
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -12,14 +13,45 @@ from skthread._forest.forest import Forest
 from skthread._runtime import kernel
 
 SECONDS_IN_A_YEAR = 365.25 * 24 * 3600
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d($|[ T]\d)")
+_N_CELLS_JUDGED = 200
 
 
 def holds_times(column: nw.Series[Any]) -> bool:
-    """Whether it has dates, be it as ISO 8601 text."""
+    """Whether it has dates, be it as ISO 8601 text in most of the cells that are filled."""
     if column.dtype in (nw.Date, nw.Datetime):
         return True
-    cells = column.head(100).to_list() if column.dtype in (nw.String, nw.Object) else []
-    return bool(cells) and all(re.match(r"\d{4}-\d\d-\d\d($|[ T]\d)", str(cell)) for cell in cells)
+    return is_text(column) and mostly_match(_ISO_DATE, column)
+
+
+def is_text(column: nw.Series[Any]) -> bool:
+    """Whether its type leaves open what the cells mean, unlike that of declared categories."""
+    return column.dtype in (nw.String, nw.Object)
+
+
+def blanks_in(column: nw.Series[Any]) -> np.ndarray:
+    """Which cells are missing, empty or only spaces."""
+    return np.fromiter(map(_is_blank, column.to_list()), bool, len(column))
+
+
+def mostly_match(pattern: re.Pattern[str], column: nw.Series[Any]) -> bool:
+    """Whether most filled cells match, judged by some from all over the column."""
+    spaced = column.gather_every(len(column) // _N_CELLS_JUDGED + 1).to_list()
+    cells = [*filterfalse(_is_blank, spaced)] or [*filterfalse(_is_blank, column.to_list())]
+    return 2 * sum(bool(pattern.match(str(cell).strip())) for cell in cells) > len(cells)
+
+
+def _is_blank(cell: Any) -> bool:
+    return not cell.strip() if isinstance(cell, str) else is_missing(cell)
+
+
+def read_dates(column: nw.Series[Any], name: str) -> np.ndarray:
+    """As `read_seconds` where `holds_times`, but a stray "0" or "2018" is no moment of 1970."""
+    seconds = read_seconds(column.to_native(), name)
+    for row in np.flatnonzero(np.abs(seconds) < SECONDS_IN_A_YEAR).tolist():
+        if not _ISO_DATE.match(str(cell := column[row]).strip()):
+            raise ValueError(f"{name} holds {cell!r} among its dates. Correct it, or leave it out.")
+    return seconds
 
 
 def read_times(column: Any, name: str, n_rows: int) -> np.ndarray:
@@ -52,7 +84,7 @@ def read_seconds(column: Any, name: str) -> np.ndarray:
 
 
 def _seconds(value: Any, name: str) -> float:
-    if is_missing(value) or value == "":
+    if _is_blank(value):
         return np.nan
     try:
         if isinstance(value, str) and not value.strip().replace(".", "").isdecimal():

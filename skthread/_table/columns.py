@@ -1,6 +1,7 @@
 """Reading a user's table, from any library that narwhals knows."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -10,12 +11,17 @@ from narwhals.stable.v2.dependencies import is_dask_dataframe
 
 from skthread._forest.columns import as_array
 from skthread._forest.labels import Labels
-from skthread._forest.times import holds_times
+from skthread._forest.times import holds_times, is_text
+from skthread._runtime.estimators import warn_user
 
 REDDIT_THREAD_COLUMN = "link_id"
 THREAD_COLUMNS = ("thread_id", REDDIT_THREAD_COLUMN)
 MAX_LEVELS = 500
 _N_COLUMNS_SHOWN = 30
+# A year of two digits needs slashes, or versions such as 1.2.10 would be dates.
+_OTHER_DATE = re.compile(
+    r"(\d\d?[/.-]\d\d?[/.-]\d{4}|\d\d?/\d\d?/\d\d|\d{4}[/.]\d\d?[/.]\d\d?)($|[ T,])"
+)
 
 
 class Rows:
@@ -65,6 +71,12 @@ class Rows:
 
 def as_table(X: Any, name: str = "X") -> nw.DataFrame[Any]:
     """`X` as a narwhals table, or an error that says what to pass instead."""
+    if is_dask_dataframe(X):
+        raise TypeError(
+            f"{name} is a lazy Dask table. Call its compute() first or, if it is too large, take "
+            "whole threads from it with skthread.distributed.sample_threads. A fitted model "
+            "transforms all of it with skthread.distributed.transform_partitions."
+        )
     table = nw.from_native(X, pass_through=True)
     if isinstance(table, nw.LazyFrame):
         raise TypeError(f"{name} is a lazy table. Call its collect() or compute() first.")
@@ -111,6 +123,13 @@ def has_column(names: Iterable[Any], name: Any) -> bool:
     return _plain(name) in map(_plain, names)
 
 
+def close_name(name: Any, names: Iterable[Any]) -> Any:
+    """The one of `names` that may have been meant, or None."""
+    by_lower_case = {str(found).lower(): found for found in names}
+    close = get_close_matches(str(name).lower(), by_lower_case, n=1)
+    return by_lower_case[close[0]] if close else None
+
+
 def find_thread_column(names: Iterable[str | int]) -> str | None:
     """The first of `THREAD_COLUMNS` that `get_column` would find among these."""
     present = set(map(_plain, names))
@@ -137,6 +156,7 @@ def levels_of(column: nw.Series[Any]) -> list[Any] | None:
     if column.dtype.is_numeric() or column.dtype == nw.Boolean or holds_times(column):
         return None
     levels = in_declared_order(column, labels_of(column).values)
+    warn_of_dates(column, levels)
     if len(levels) > MAX_LEVELS:
         raise ValueError(
             f"The column {column.name!r} has too many categories, such as {levels[0]!r}; the limit "
@@ -146,6 +166,17 @@ def levels_of(column: nw.Series[Any]) -> list[Any] | None:
     return levels
 
 
+def warn_of_dates(column: nw.Series[Any], levels: Sequence[Any]) -> None:
+    """Warn if the `levels` of a column of text are mostly dates in a form that is not read."""
+    dates = [x for x in levels if _OTHER_DATE.match(str(x).strip())] if is_text(column) else []
+    if dates and 2 * len(dates) >= len(levels):
+        warn_user(
+            f"The column {column.name!r} is taken as categories, not as times: in text such as "
+            f"{dates[0]!r}, the order of day and month is ambiguous. Convert it, for example with "
+            "pandas.to_datetime(..., format=...), or make the column categorical if you mean that."
+        )
+
+
 def _plain(name: str | int) -> str:
     return "_".join(str(name).lower().split())
 
@@ -153,13 +184,13 @@ def _plain(name: str | int) -> str:
 def _remedy(name: str | int, parameter: str, names: list[str], owner: str) -> str:
     if len(names) == 1 and (separators := [mark for mark in ";\t|," if mark in str(names[0])]):
         return f"The file may not have been split into columns: read it with sep={separators[0]!r}."
-    by_lower_case = {str(found).lower(): found for found in names}
-    close = get_close_matches(str(name).lower(), by_lower_case, n=1)
-    setting = f"{parameter}={by_lower_case[close[0]]!r}" if close else f"{parameter}=..."
+    close = close_name(name, names)
+    setting = f"{parameter}={close!r}" if close else f"{parameter}=..."
     setting = f"{owner}({setting})" if owner else setting
     if close:
         return f"Did you mean {setting}?"
+    then = "" if parameter in ("by", "covariates", "cluster", "columns") else " and fit"
     return (
-        f"Set {setting} to one of them and fit, or rename the column. If the column is the "
+        f"Set {setting} to one of them{then}, or rename the column. If the column is the "
         "index, call reset_index(); if these are not the headers, skip the file's first lines."
     )

@@ -6,7 +6,7 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skthread._forest.times import SECONDS_IN_A_YEAR, holds_times, read_seconds
+from skthread._forest.times import SECONDS_IN_A_YEAR, blanks_in, holds_times, is_text, read_dates
 from skthread._storage import stored
 from skthread._table.columns import get_column, labels_of, levels_of
 from skthread._table.schema import as_names
@@ -53,14 +53,17 @@ def _complete_column(table: nw.DataFrame[Any], name: str) -> nw.Series[Any]:
 
 def _numbers(column: nw.Series[Any]) -> np.ndarray:
     source = f"The prevalence column {column.name!r}"
-    if holds_times(column):
-        values = 1970 + read_seconds(column.to_native(), source) / SECONDS_IN_A_YEAR
+    if holds_times(column) or (is_text(column) and blanks_in(column).all()):
+        values = 1970 + read_dates(column, source) / SECONDS_IN_A_YEAR
     elif column.dtype.is_numeric() or column.dtype == nw.Boolean:
         values = column.to_numpy().astype(np.float64)
     else:
         raise ValueError(f"{source} held numbers or dates in fit, but is now {column.dtype}.")
     if not np.isfinite(values).all():
-        raise ValueError(f"{source} has missing or infinite values. Fill them in.")
+        first = np.isfinite(values).argmin()
+        raise ValueError(
+            f"{source} has missing or infinite values, first at position {first}. Fill them in."
+        )
     return values
 
 

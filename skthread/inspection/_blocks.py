@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from skthread._forest.times import blanks_in, is_text
 from skthread._messages import Messages
 from skthread._table import ThreadTopicModel
 from skthread._table.columns import labels_of
+from skthread.inspection._times import looks_like_times
 from skthread.inspection._unmixing import Readings, precision
 
 WEIGHTS = ("precision", "message", "word", "thread")
@@ -98,4 +100,6 @@ class Request:
             row |= np.asarray(column.is_null().to_numpy(), bool)
             if column.dtype.is_float():
                 row |= ~np.isfinite(column.fill_null(0).to_numpy().astype(float))
+            elif is_text(column) and looks_like_times(column):
+                row |= blanks_in(column)
         return is_gap

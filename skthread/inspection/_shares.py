@@ -7,7 +7,13 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from skthread._forest.labels import Labels
-from skthread._table.columns import get_column, header_of, in_declared_order, labels_of
+from skthread._table.columns import (
+    get_column,
+    header_of,
+    in_declared_order,
+    labels_of,
+    warn_of_dates,
+)
 from skthread.inspection._blocks import Block
 from skthread.inspection._design import Design, parse
 from skthread.inspection._intervals import (
@@ -45,7 +51,8 @@ def topic_shares(
 
     Shares are read from each message's own words, with no prior and no smoothing. They sum to 1
     in each group, and that of an absent topic may come out a little below 0. The intervals end at
-    0 and 1, and take the topics as given. To test a difference, use :func:`topic_effects`.
+    0 and 1, or at an estimate that lies beyond, and take the topics as given. To test a difference,
+    use :func:`topic_effects`.
 
     Parameters
     ----------
@@ -141,6 +148,7 @@ class Groups:
             period = period_for(np.ptp(local_seconds(ends)))
         found = [x for values in blocks.map(cls(name, period, [])._distinct) for x in values]
         values = Labels.read(found, len(found), "by").values
+        warn_of_dates(ends, values)
         return cls(name, period, list(values) if period else in_declared_order(ends, values))
 
     @property

@@ -6,10 +6,17 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skthread._forest.times import SECONDS_IN_A_YEAR, holds_times, read_seconds
+from skthread._forest.times import (
+    SECONDS_IN_A_YEAR,
+    holds_times,
+    is_text,
+    mostly_match,
+    read_dates,
+    read_seconds,
+)
 
 _DAY = 24 * 3600
-_SECONDS = re.compile(r"([3-9]|[12]\d)\d{8}(\.\d*)?")  # from 1979 to 2065
+_SECONDS = re.compile(r"([3-9]|[12]\d)\d{8}(\.\d*)?$")  # from 1979 to 2065
 # By name: numpy's unit, how many make a period, where periods start, and the length in seconds.
 _PERIODS = {
     "hour": ("h", 1, 0, 3600),
@@ -24,20 +31,29 @@ _MOST_PERIODS = 60
 
 def looks_like_times(column: nw.Series[Any]) -> bool:
     """Whether it has dates, or numbers that are likely to be seconds since 1970."""
+    if is_text(column):
+        return holds_times(column) or mostly_match(_SECONDS, column)
     cells = column.head(100).to_list()
-    return holds_times(column) or (bool(cells) and all(_SECONDS.fullmatch(str(x)) for x in cells))
+    return holds_times(column) or (bool(cells) and all(_SECONDS.match(str(x)) for x in cells))
 
 
 def local_seconds(column: nw.Series[Any]) -> np.ndarray:
     """Seconds since 1970 in the column's zone, so that days end at its midnight. Text is in UTC."""
     if getattr(column.dtype, "time_zone", None):
         column = column.dt.replace_time_zone(None)
-    seconds = read_seconds(column.to_native(), f"The column {column.name!r}")
+    name, has_dates = f"The column {column.name!r}", holds_times(column)
+    seconds = read_dates(column, name) if has_dates else read_seconds(column.to_native(), name)
+    if np.isnan(seconds).any():
+        raise ValueError(f"{name} has blank times. Make them missing values, or fill them in.")
     # Years and dates such as 20240131 would all fall in 1970.
-    is_calendar = not holds_times(column) and ((seconds > 1000) & (seconds < 3e7)).all()
-    if (is_calendar and len(seconds)) or not (np.abs(seconds) < 1000 * SECONDS_IN_A_YEAR).all():
+    is_calendar = not has_dates and ((seconds > 1000) & (seconds < 3e7)).all()
+    is_far = np.abs(seconds) >= 1000 * SECONDS_IN_A_YEAR
+    if has_dates and is_far.any():
+        cell = column[int(is_far.argmax())]
+        raise ValueError(f"{name} holds {cell!r} among its dates. Correct it, or leave it out.")
+    if (is_calendar and len(seconds)) or is_far.any():
         raise ValueError(
-            f"The column {column.name!r} has values that are blank, or not seconds since 1970. "
+            f"{name} has values that are not seconds since 1970. "
             "Convert it to datetimes, for example with pandas.to_datetime(..., unit='ms'), or "
             "leave out freq= to take its values as groups."
         )
@@ -65,6 +81,14 @@ def period_starts(seconds: np.ndarray, period: str) -> np.ndarray:
     unit, step, first, _ = _PERIODS[period]
     ticks = np.floor(seconds).astype("int64").astype("M8[s]").astype(f"M8[{unit}]").astype("int64")
     return (ticks - (ticks - first) % step).astype(f"M8[{unit}]").astype("M8[s]").astype("int64")
+
+
+def skips_periods(seconds: np.ndarray) -> np.ndarray:
+    """For rising starts of periods, whether an empty one lies between each and the next."""
+    for period in reversed(_PERIODS):
+        if (period_starts(seconds, period) == seconds).all():
+            return np.diff(seconds) > 1.5 * _PERIODS[period][-1]
+    return np.zeros(len(seconds) - 1, bool)
 
 
 def as_datetimes(seconds: Any) -> np.ndarray:

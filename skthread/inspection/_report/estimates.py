@@ -7,6 +7,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from skthread._forest.times import blanks_in, is_text
 from skthread._messages import Messages
 from skthread._runtime.estimators import warn_user
 from skthread._table import ThreadTopicModel
@@ -76,7 +77,9 @@ def _holds_groups(column: nw.Series[Any]) -> bool:
 
 def _seconds(column: nw.Series[Any]) -> np.ndarray | None:
     """Its times, if it holds dates or what look like seconds since 1970."""
-    return local_seconds(column) if looks_like_times(column) else None
+    if not looks_like_times(column):
+        return None
+    return local_seconds(column[np.flatnonzero(~blanks_in(column))] if is_text(column) else column)
 
 
 def estimate(
