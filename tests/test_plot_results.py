@@ -12,6 +12,7 @@ from forums import KnownTopics, fit, random_topics
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib import pyplot as plt
+from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
@@ -144,12 +145,38 @@ def test_only_the_slope_of_a_date_is_per_year(model):
 
 def test_a_trend_follows_its_periods_even_with_no_bounds(model):
     name = model.topic_names_[2]
-    for freq in ("quarter", "week"):
-        display = plot.TopicTrendsDisplay.from_estimator(model, TABLE, "date", freq, topics=name)
-        shares, (line,) = display.shares.query("topic == 2"), display.ax_.lines
-        assert list(line.get_xdata()) == shares.group.tolist()
-        assert_allclose(line.get_ydata(), shares.estimate)
-        assert np.isfinite(display.ax_.collections[0].get_paths()[0].vertices).all()
+    display = plot.TopicTrendsDisplay.from_estimator(model, TABLE, "date", "quarter", topics=name)
+    shares, (line,) = display.shares.query("topic == 2"), display.ax_.lines
+    assert list(line.get_xdata()) == shares.group.tolist()
+    assert_allclose(line.get_ydata(), shares.estimate)
+    assert np.isfinite(display.ax_.collections[0].get_paths()[0].vertices).all()
+    display = plot.TopicTrendsDisplay.from_estimator(model, TABLE, "date", "week", topics=name)
+    shares, (band, hollow) = display.shares.query("topic == 2"), display.ax_.collections
+    assert_allclose(hollow.get_offsets(), np.c_[date2num(shares.group), shares.estimate])
+    assert not band.get_paths()
+    assert np.isnan(display.ax_.lines[0].get_ydata()).all()
+
+
+def test_a_trend_breaks_at_empty_periods_and_leaves_unbounded_ones_apart():
+    months = [datetime(2020, month, 1) for month in (1, 2, 4, 5, 6, 8, 11, 12)]
+    estimate = np.array([0.1, 0.2, 0.3, 0.2, 0.25, 0.1, 1.07, -0.43])
+    reach = np.array([0.05, 0.05, 0.05, 0.05, np.inf, 0.05, np.inf, np.inf])
+    shares = pd.DataFrame({"topic": 0, "name": "a", "group": months, "n_messages": range(8)})
+    shares = shares.assign(estimate=estimate, low=estimate - reach, high=estimate + reach)
+    ax = plot.TopicTrendsDisplay(shares).plot().ax_
+    y = ax.lines[0].get_ydata()
+    assert y[:-1][np.isfinite(np.diff(y))].tolist() == [0.1, 0.3]  # where each segment starts
+    assert_allclose(ax.get_ylim(), [-0.014, 0.364])
+    _, bar, _, *hollow = ax.collections
+    assert_allclose(bar.get_segments()[0][:, 1], [0.05, 0.15])
+    assert_allclose([each.get_offsets()[0, 1] for each in hollow], [-0.014, 0.25, 0.364])
+
+
+def test_a_curve_is_whole_however_its_dates_are_spaced(model):
+    display = plot.TopicTrendsDisplay.from_estimator(
+        model, TABLE, "date", covariates="date", topics=0
+    )
+    assert_allclose(display.ax_.lines[0].get_ydata(), display.shares.query("topic == 0").estimate)
 
 
 @pytest.mark.parametrize("library", [pd, pl])

@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from skthread._forest.times import read_seconds
 from skthread.inspection import topic_shares
+from skthread.inspection._times import skips_periods
 from skthread.plot._canvas import (
     FIT_COLOURS,
     PAGE_HEIGHT,
@@ -24,10 +26,14 @@ from skthread.plot._results import Results, in_percent, view_of
 _PANEL_HEIGHT, _LINE, _MARGINS = 1.65, 0.15, 0.5  # inches
 _LETTERS_ACROSS = 104
 _MOST_DOTS = 30
+_HOLLOW = "Hollow: no interval. Triangle: off the scale."
 
 
 class TopicTrendsDisplay(Display):
     """Each topic's share over time or along a number, in a band of its intervals.
+
+    The line breaks at empty periods. A period with no bounds is a hollow point by itself, or a
+    triangle at the edge if it lies off the scale of the others.
 
     Parameters
     ----------
@@ -93,13 +99,19 @@ class TopicTrendsDisplay(Display):
         )
         self.axes_, self.topics_ = divide(ax, n_panels, n_columns), found.topics
         order = np.argsort(x)
+        x, is_break = [x[k] for k in order], np.zeros(len(x) - 1, bool)
+        # A regression's curve has no periods: each of its points rests on all the messages.
+        is_curve = len(x) > 2 and (found.cells[..., 3] == found.cells[0, 0, 3]).all()
+        if isinstance(x[0], date) and not is_curve:
+            is_break = skips_periods(read_seconds(np.array(x, object), "group"))
         for panel, name, cells in zip(self.axes_, found.names, found.cells[:, order], strict=True):
-            _draw_trend(panel, [x[k] for k in order], cells)
+            _draw_trend(panel, np.array(x, object), cells, np.flatnonzero(is_break) + 1)
             panel.set_title(wrapped(name, letters), size=9, loc="left", **LITERAL)
         for panel in self.axes_[::n_columns]:
             panel.set_ylabel("Share", size=9)
-        if found.notes:
-            write_note(self.axes_[(n_rows - 1) * n_columns], found.notes[0], 30)
+        is_hollow = np.isfinite(found.cells[..., 0]) & ~np.isfinite(found.cells[..., 2])
+        if notes := [*found.notes, *[_HOLLOW] * bool(is_hollow.any())]:
+            write_note(self.axes_[(n_rows - 1) * n_columns], "\n".join(notes), 30)
         return self._finish(ax, *self.axes_)
 
 
@@ -114,16 +126,18 @@ def _time_or_number(group: Any) -> Any:
         ) from None
 
 
-def _draw_trend(ax: Any, x: list[Any], cells: np.ndarray) -> None:
+def _draw_trend(ax: Any, x: np.ndarray, cells: np.ndarray, breaks: np.ndarray) -> None:
     from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
     # A period with one thread has no bounds, and its estimate must not set the scale.
     is_bounded = np.isfinite(cells[:, 2])
     ax.set_ylim(limits := view_of(cells[is_bounded] if is_bounded.any() else cells))
-    low, high = np.clip(cells[:, 1:3].T, *limits)
-    ax.fill_between(x, low, high, color=FIT_COLOURS[0], alpha=0.2, linewidth=0)
-    marker = "o" if len(x) <= _MOST_DOTS else ""
-    ax.plot(x, cells[:, 0], marker=marker, color=FIT_COLOURS[0], linewidth=1.3, markersize=2.5)
+    _draw_line(ax, x, np.where(is_bounded[:, None], cells, np.nan), breaks)
+    shown = np.clip(cells[:, 0], *limits)
+    for marker, side in (("v", -1), ("o", 0), ("^", 1)):
+        if (at := ~is_bounded & (np.sign(cells[:, 0] - shown) == side)).any():
+            style = {"facecolor": "white", "edgecolor": FIT_COLOURS[0], "linewidth": 0.8}
+            ax.scatter(list(x[at]), shown[at], 12, marker=marker, clip_on=False, zorder=3, **style)
     if isinstance(x[0], date):
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=6))
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
@@ -135,3 +149,16 @@ def _draw_trend(ax: Any, x: list[Any], cells: np.ndarray) -> None:
     ax.tick_params(labelsize=8)
     in_percent(ax.yaxis)
     tidy(ax, "y")
+
+
+def _draw_line(ax: Any, x: np.ndarray, cells: np.ndarray, breaks: np.ndarray) -> None:
+    """Broken at NaN and before `breaks`. A point with no neighbour has a bar for its band."""
+    marker, colour = "o" if len(x) <= _MOST_DOTS else "", FIT_COLOURS[0]
+    x, cells = np.insert(x, breaks, x[breaks]), np.insert(cells, breaks, np.nan, axis=0)
+    low, high = np.clip(cells[:, 1:3].T, *ax.get_ylim())
+    ax.fill_between(list(x), low, high, color=colour, alpha=0.2, linewidth=0)
+    ax.plot(list(x), cells[:, 0], marker=marker, color=colour, linewidth=1.3, markersize=2.5)
+    is_drawn = np.pad(np.isfinite(cells[:, 0]), 1)
+    if (at := is_drawn[1:-1] & ~is_drawn[:-2] & ~is_drawn[2:]).any():
+        ax.vlines(list(x[at]), low[at], high[at], color=colour, alpha=0.2, linewidth=3)
+        ax.scatter(list(x[at]), cells[at, 0], 2.5**2, color=colour)
