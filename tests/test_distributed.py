@@ -428,3 +428,11 @@ def test_link_id_is_found_and_posts_need_none(model):
     assert sizes.tolist() == table.groupby("truth").size()[sizes.index].tolist()
     with pytest.raises(ValueError, match="'link_id' is missing in some rows"):
         sample_threads(lazy(table.assign(link_id=None)), 10)
+
+
+@pytest.mark.filterwarnings("error")
+def test_errors_say_how_to_get_a_sample_and_its_threads():
+    with pytest.raises(TypeError, match=r"skthread\.distributed\.sample_threads"):
+        ThreadTopicModel(3).fit(lazy(TABLE))
+    with pytest.raises(ValueError, match=r"no column 'thread_id'.*reply_links"):
+        sample_threads(lazy(TABLE.drop(columns="thread_id")), 10)

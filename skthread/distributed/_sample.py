@@ -9,7 +9,7 @@ from sklearn.utils import check_scalar
 
 from skthread._runtime.estimators import make_rng
 from skthread._runtime.workers import reduce_in_tree
-from skthread._table.columns import THREAD_COLUMNS, find_thread_column
+from skthread._table.columns import THREAD_COLUMNS, close_name, find_thread_column, has_column
 from skthread.distributed._columns import Links, empty_table, find_column, is_reddits, thread_labels
 
 
@@ -59,6 +59,13 @@ def sample_threads(
     empty = empty_table(table)
     if thread is None:
         thread = find_thread_column(empty) or THREAD_COLUMNS[0]
+    if isinstance(thread, str) and not (has_column(empty, thread) or close_name(thread, empty)):
+        raise ValueError(
+            f"The table has no column {thread!r} of thread ids; its columns are {list(empty)}. If "
+            "one of them holds those, name it with thread=. Otherwise add one: with only the ids "
+            "and parent ids in memory, skthread.reply_links(ids, parent_ids)['thread'] gives each "
+            "row's thread."
+        )
     links = Links(id, parent, find_column(empty, thread, "thread"))
     used = [links.thread]
     if is_reddits(links.thread):
