@@ -1,6 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from forums import fit
+
+from skthread._summary.narrative import summarise
+from skthread._summary.report import Census
 
 
 @pytest.fixture(scope="module")
@@ -43,3 +48,11 @@ def test_labels_stay_text_in_html(model):
 def test_an_effect_formats_with_its_interval(model):
     effect = model.completion_
     assert f"{effect:.2f}" == f"{effect.estimate:.2f} [{effect.low:.2f}, {effect.high:.2f}]"
+
+
+def test_one_of_anything_is_singular(model):
+    report = replace(model.report_, census=Census(1, 1, 1, 1, 1))
+    assert summarise(report).data[0] == (
+        "1 message with 1 counted word, in 1 thread; 1 is empty, and 1 replies to a parent that is "
+        "missing from the data."
+    )

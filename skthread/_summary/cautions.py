@@ -8,6 +8,7 @@ import numpy as np
 from skthread._calibration.holdout import AMPLE_LEAVES, AMPLE_TEST_TOKENS, MIN_THREADS, Sample
 from skthread._smoothing.relations import RELATIONS
 from skthread._summary.report import Report
+from skthread._summary.summary import counted
 
 _RHO_BOUND = 0.99
 _EDGES = ("edge_effect", "moved_edge_effect", "net_parent_share")
@@ -39,8 +40,9 @@ def cautions_of(report: Report) -> list[Caution]:
 def _data(report: Report, sample: Sample) -> Iterator[Caution]:
     if sample.n_leaves < AMPLE_LEAVES or sample.n_test_tokens < AMPLE_TEST_TOKENS:
         yield Caution(
-            f"The calibration rests on {sample.n_leaves:,} leaf replies ({AMPLE_LEAVES} are "
-            f"advised) and {sample.n_test_tokens:,} test tokens ({AMPLE_TEST_TOKENS:,} are), so "
+            f"The calibration rests on {counted(sample.n_leaves, 'leaf reply', 'leaf replies')} "
+            f"({AMPLE_LEAVES} are advised) and {counted(sample.n_test_tokens, 'test token')} "
+            f"({AMPLE_TEST_TOKENS:,} are), so "
             "its estimates are rough. Add threads, and use n_refit for any number that you report.",
             alarm=SmallSampleWarning,
         )
@@ -67,7 +69,8 @@ def _data(report: Report, sample: Sample) -> Iterator[Caution]:
         )
     if 0 < (n_draws := len(report.draws["completion"])) < 200:
         yield Caution(
-            f"With only {n_draws} bootstrap draws, the intervals are apt to be too narrow."
+            f"With only {counted(n_draws, 'bootstrap draw')}, the intervals are apt to be too "
+            "narrow."
         )
     if len(report.replicates) == 1:
         yield Caution(

@@ -9,13 +9,18 @@ from skthread._calibration.results import Effect
 from skthread._smoothing.relations import RELATIONS
 from skthread._summary.cautions import cautions_of
 from skthread._summary.report import Report
-from skthread._summary.summary import Row, Summary
+from skthread._summary.summary import Row, Summary, counted
 
 _GAINS, _COUNTS = "Held-out gain, in nats per token", "Pseudo-counts, in tokens"
 _UNITS = (
     "A token is a counted word. A gain of 0.05 nats makes the hidden words about 5% more probable. "
     "A pseudo-count is how many of a reply's own words a context is worth."
 )
+_RESAMPLED = {
+    "thread": ("thread", "threads"),
+    "branch": ("top-level branch", "top-level branches"),
+    "leaf": ("reply", "replies"),
+}
 _OPTIONAL_SHARES = {
     "net_parent_share": "parent share, net of the placebo's",
     "decay": "decay of ancestors",
@@ -72,7 +77,7 @@ def summarise(report: Report) -> Summary:
         "with the switch": setup.formula.switch,
         "past only": setup.past_only,
     }
-    title = f"Thread smoothing over {setup.base}, {setup.n_topics} topics"
+    title = f"Thread smoothing over {setup.base}, {counted(setup.n_topics, 'topic')}"
     numbers = [*(_gains(report) if is_calibrated else ()), *_parameters(report)]
     rows = [
         row._replace(caution=" ".join(each.text for each in cautions if each.bears_on(quantity)))
@@ -91,22 +96,24 @@ def summarise(report: Report) -> Summary:
 def _data(report: Report) -> Iterator[str]:
     census = report.census
     yield (
-        f"{census.n_messages:,} messages with {census.n_tokens:,} counted words, in "
-        f"{census.n_threads:,} threads; {census.n_empty:,} are empty, and {census.n_orphans:,} "
-        "reply to a parent that is missing from the data."
+        f"{counted(census.n_messages, 'message')} with {counted(census.n_tokens, 'counted word')}, "
+        f"in {counted(census.n_threads, 'thread')}; {counted(census.n_empty, 'is', 'are')} empty, "
+        f"and {counted(census.n_orphans, 'replies', 'reply')} to a parent that is missing from the "
+        "data."
     )
     if n_background := report.setup.n_background:
-        yield f"Beside the subjects, {n_background} background topics take the words of no subject."
+        take = counted(n_background, "background topic takes", "background topics take")
+        yield f"Beside the subjects, {take} the words of no subject."
     if not report.alpha:
         yield "With no contexts or no `parents`, nothing is borrowed: the mixes are the base's."
     elif (sample := report.sample) is None:
         yield "The pseudo-counts were fixed by `alpha`, so nothing was held out or measured."
     else:
-        units = {"thread": "threads", "branch": "top-level branches", "leaf": "replies"}
+        replies = counted(sample.n_leaves, "unanswered reply", "unanswered replies")
         yield (
-            f"To test the model, words were hidden from {sample.n_leaves:,} unanswered replies of "
-            f"{sample.min_tokens} or more words, in {sample.n_units:,} {units[sample.unit]}. The "
-            f"findings rest on {sample.n_test_tokens:,} hidden words."
+            f"To test the model, words were hidden from {replies} of {sample.min_tokens} or more "
+            f"words, in {counted(sample.n_units, *_RESAMPLED[sample.unit])}. The findings rest on "
+            f"{counted(sample.n_test_tokens, 'hidden word')}."
         )
         if sample.n_leaves < sample.n_eligible:
             yield (

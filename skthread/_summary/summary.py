@@ -132,3 +132,8 @@ def _html_row(tag: str, cells: tuple[str, str, str]) -> str:
     first, *numbers = cells
     label = _tag(tag, first, ' style="text-align: left"')
     return f"<tr>{label}{''.join(_tag(tag, number) for number in numbers)}</tr>"
+
+
+def counted(n: int, one: str, several: str = "") -> str:
+    """A number with the words that agree with it, as in "1 thread" and "2,000 threads"."""
+    return f"{n:,} {one if n == 1 else several or one + 's'}"

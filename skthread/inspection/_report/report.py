@@ -9,6 +9,7 @@ from typing import Any
 from sklearn.utils import check_scalar
 
 from skthread._summary.report import Census
+from skthread._summary.summary import counted
 from skthread._table import ThreadTopicModel
 from skthread._table.columns import Rows, get_column
 from skthread._table.state import read_messages
@@ -115,8 +116,8 @@ class TopicReport:
     def __repr__(self) -> str:
         data: Any = self._content["data"]
         return (
-            f"<TopicReport of {len(data['topics'])} topics, with {len(data['messages']):,} "
-            "messages. Save it with write_html(path).>"
+            f"<TopicReport of {counted(len(data['topics']), 'topic')}, with "
+            f"{counted(len(data['messages']), 'message')}. Save it with write_html(path).>"
         )
 
 
