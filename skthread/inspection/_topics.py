@@ -31,9 +31,9 @@ def topic_table(model: Any, X: Any, *, n_words: int = 10, rank: str = "probabili
     Returns
     -------
     topics : table
-        ``topic``, ``name``, ``share`` as :func:`topic_shares` estimates it, ``words``,
-        ``coherence`` (the mean NPMI of its ten most probable words), and as ``example`` the
-        message that shows it best, without its quotes.
+        ``topic``, ``name``, ``share`` of the average message as :func:`topic_shares` estimates it,
+        ``words``, ``coherence`` (the mean NPMI of its ten most probable words), and as ``example``
+        the message that shows it best, without its quotes.
 
     Examples
     --------

@@ -36,7 +36,8 @@ class TopWordsDisplay(Display):
     names : list of str, default=None
         The topics' headings; by default "Topic 0", "Topic 1" and so on.
     sizes : array-like of shape (n_topics,), default=None
-        Each topic's share of the corpus, to write under its name.
+        Each topic's share of the words in the fit, to write under its name. Long messages count for
+        more in it than in the shares of :func:`~skthread.inspection.topic_table`.
 
     Attributes
     ----------
@@ -143,7 +144,8 @@ class TopWordsDisplay(Display):
         faint = style | {"color": FAINT, "fontsize": 8}
         for k, (name, start, end) in enumerate(zip(names, left, top, strict=True)):
             if self.sizes is not None:
-                ax.text(start, end - 0.55, f"{np.asarray(self.sizes)[k]:.1%} of words", **faint)
+                label = f"{np.asarray(self.sizes)[k]:.1%} of words in the fit"
+                ax.text(start, end - 0.55, label, **faint)
             heading = style | {"fontweight": "bold", "fontsize": 9, "va": "bottom"}
             ax.text(
                 start, end - 0.1 - (self.sizes is not None), wrapped(name, _NAME_WIDTH), **heading
