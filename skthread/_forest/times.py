@@ -15,6 +15,16 @@ from skthread._runtime import kernel
 SECONDS_IN_A_YEAR = 365.25 * 24 * 3600
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d($|[ T]\d)")
 _N_CELLS_JUDGED = 200
+_DAY = 24 * 3600
+# By name: numpy's unit, how many make a period, where periods start, and the length in seconds.
+PERIODS = {
+    "hour": ("h", 1, 0, 3600),
+    "day": ("D", 1, 0, _DAY),
+    "week": ("D", 7, 4, 7 * _DAY),  # 5 January 1970 was a Monday
+    "month": ("M", 1, 0, SECONDS_IN_A_YEAR / 12),
+    "quarter": ("M", 3, 0, SECONDS_IN_A_YEAR / 4),
+    "year": ("Y", 1, 0, SECONDS_IN_A_YEAR),
+}
 
 
 def holds_times(column: nw.Series[Any]) -> bool:
@@ -101,6 +111,21 @@ def _seconds(value: Any, name: str) -> float:
             f"{name} holds {value!r}, which is no datetime, ISO 8601 text or number of seconds. "
             "Convert it first, for example with pandas.to_datetime(..., format=...)."
         ) from None
+
+
+def period_starts(seconds: np.ndarray, period: str) -> np.ndarray:
+    """When the period of each time began, in whole seconds."""
+    unit, step, first, _ = PERIODS[period]
+    ticks = np.floor(seconds).astype("int64").astype("M8[s]").astype(f"M8[{unit}]").astype("int64")
+    return (ticks - (ticks - first) % step).astype(f"M8[{unit}]").astype("M8[s]").astype("int64")
+
+
+def skips_periods(seconds: np.ndarray) -> np.ndarray:
+    """For rising starts of periods, whether an empty one lies between each and the next."""
+    for period in reversed(PERIODS):
+        if (period_starts(seconds, period) == seconds).all():
+            return np.diff(seconds) > 1.5 * PERIODS[period][-1]
+    return np.zeros(len(seconds) - 1, bool)
 
 
 def rank_in_time(forest: Forest, times: np.ndarray) -> np.ndarray:

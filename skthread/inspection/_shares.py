@@ -7,6 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from skthread._forest.labels import Labels
+from skthread._forest.times import period_starts
 from skthread._table.columns import (
     get_column,
     header_of,
@@ -32,7 +33,6 @@ from skthread.inspection._times import (
     looks_like_times,
     period_for,
     period_named,
-    period_starts,
 )
 
 

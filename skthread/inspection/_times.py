@@ -7,6 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from skthread._forest.times import (
+    PERIODS,
     SECONDS_IN_A_YEAR,
     holds_times,
     is_text,
@@ -15,17 +16,7 @@ from skthread._forest.times import (
     read_seconds,
 )
 
-_DAY = 24 * 3600
 _SECONDS = re.compile(r"([3-9]|[12]\d)\d{8}(\.\d*)?$")  # from 1979 to 2065
-# By name: numpy's unit, how many make a period, where periods start, and the length in seconds.
-_PERIODS = {
-    "hour": ("h", 1, 0, 3600),
-    "day": ("D", 1, 0, _DAY),
-    "week": ("D", 7, 4, 7 * _DAY),  # 5 January 1970 was a Monday
-    "month": ("M", 1, 0, SECONDS_IN_A_YEAR / 12),
-    "quarter": ("M", 3, 0, SECONDS_IN_A_YEAR / 4),
-    "year": ("Y", 1, 0, SECONDS_IN_A_YEAR),
-}
 _MOST_PERIODS = 60
 
 
@@ -62,33 +53,18 @@ def local_seconds(column: nw.Series[Any]) -> np.ndarray:
 
 def period_named(freq: Any) -> str:
     """The period that `freq` names, in full or as pandas or polars abbreviate it."""
-    for name in _PERIODS:
+    for name in PERIODS:
         letter = name[0].upper()
         if freq in (name, letter, f"{letter}S", f"{letter}E", f"1{name[0]}".replace("m", "mo")):
             return name
     if freq == "h":
         return "hour"
-    raise ValueError(f"freq must be one of {list(_PERIODS)}, not {freq!r}.")
+    raise ValueError(f"freq must be one of {list(PERIODS)}, not {freq!r}.")
 
 
 def period_for(span: float, most: float = _MOST_PERIODS) -> str:
     """The shortest period of which `span` seconds do not hold too many to read."""
-    return next((k for k, v in _PERIODS.items() if span <= most * v[-1]), "year")
-
-
-def period_starts(seconds: np.ndarray, period: str) -> np.ndarray:
-    """When the period of each time began, in whole seconds."""
-    unit, step, first, _ = _PERIODS[period]
-    ticks = np.floor(seconds).astype("int64").astype("M8[s]").astype(f"M8[{unit}]").astype("int64")
-    return (ticks - (ticks - first) % step).astype(f"M8[{unit}]").astype("M8[s]").astype("int64")
-
-
-def skips_periods(seconds: np.ndarray) -> np.ndarray:
-    """For rising starts of periods, whether an empty one lies between each and the next."""
-    for period in reversed(_PERIODS):
-        if (period_starts(seconds, period) == seconds).all():
-            return np.diff(seconds) > 1.5 * _PERIODS[period][-1]
-    return np.zeros(len(seconds) - 1, bool)
+    return next((k for k, v in PERIODS.items() if span <= most * v[-1]), "year")
 
 
 def as_datetimes(seconds: Any) -> np.ndarray:

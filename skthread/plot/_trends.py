@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from skthread._forest.times import read_seconds
+from skthread._forest.times import read_seconds, skips_periods
 from skthread.inspection import topic_shares
-from skthread.inspection._times import skips_periods
 from skthread.plot._canvas import (
     FIT_COLOURS,
     PAGE_HEIGHT,
@@ -26,7 +25,7 @@ from skthread.plot._results import Results, in_percent, view_of
 _PANEL_HEIGHT, _LINE, _MARGINS = 1.65, 0.15, 0.5  # inches
 _LETTERS_ACROSS = 104
 _MOST_DOTS = 30
-_HOLLOW = "Hollow: no interval. Triangle: off the scale."
+_HOLLOW = "Hollow: no interval.\nTriangle: off the scale."
 
 
 class TopicTrendsDisplay(Display):
