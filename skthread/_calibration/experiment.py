@@ -1,16 +1,16 @@
 """One calibration: every arm chosen on validation threads and compared on test threads."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
+from tqdm.auto import tqdm
 
 from skthread._bases.completion import row_lengths
 from skthread._calibration.bootstrap import Resampler
 from skthread._calibration.choice import Choice, Chooser
 from skthread._calibration.holdout import Sample
 from skthread._calibration.placebos import Placebo, draw_placebos
-from skthread._runtime import run_tasks
+from skthread._runtime import Workers
 from skthread._smoothing.formula import Formula
 from skthread._smoothing.relations import RELATIONS
 from skthread._smoothing.terms import Roles, Terms
@@ -59,9 +59,18 @@ def calibrate(
         *((output, arm, None) for arm in (formula, plain)),
         *((chooser, formula, roles) for roles, chooser in recast.items()),
     ]
-    tasks = {arm: partial(Chooser.choose, *arm) for arm in arms}
-    results = run_tasks([*tasks.values()], n_jobs, bar="Calibrating" if verbose else None)
-    choices = dict(zip(tasks, results, strict=True))
+    arms = list(dict.fromkeys(arms))
+    with (
+        Workers(n_jobs) as workers,
+        tqdm(desc="Calibrating", total=len(arms), leave=False, disable=not verbose) as bar,
+    ):
+
+        def choose(arm: tuple[Chooser, Formula, Roles | None]) -> Choice:
+            choice = Chooser.choose(*arm)
+            bar.update()
+            return choice
+
+        choices = dict(zip(arms, workers.map(choose, arms), strict=True))
 
     def blind_choice(roles: Roles | None = None) -> Choice:
         choice = choices[recast[roles] if roles else blind, formula, roles]

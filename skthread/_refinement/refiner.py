@@ -32,9 +32,9 @@ _FREE, _ANCHORED = (0.5, 0.0, 2.0), (0.1, 1.0, 1.0)
 _VOTING = (0.1, 6.0, 3.0)  # which leaves the subjects only what threads share
 _WORD = 0.07
 
-# Sweeps to burn in and to average. A free chain makes `_DRAWS` draws, within limits on its sweeps.
-_ROUGH, _FINAL, _FREE_ROUGH, _FREE_BURN_IN = (12, 12), (24, 16), (36, 48), 24
-_DRAWS, _ANNEALING, _AVERAGING = 45_000_000, (100, 400), (96, 600)
+# Sweeps to burn in and to average. A free chain has a budget: of draws, and least and most sweeps.
+_ROUGH, _FINAL, _FREE_ROUGH, _FREE_BURN_IN = (12, 12), (24, 16), (24, 32), 24
+_ANNEALING, _AVERAGING = (24_000_000, 96, 240), (45_000_000, 96, 600)
 _POOLED_PRIOR, _POOLED_AVERAGE, _TOL = 10.0, 8, 0.005
 
 
@@ -164,5 +164,5 @@ def _first_priors(
     return Priors(topic, _WORD, np.full(len(half_weights()), relative), n_background)
 
 
-def _affordable(documents: ThreadedDocuments, limits: tuple[int, int]) -> int:
-    return int(np.clip(_DRAWS / max(documents.lengths.sum(), 1), *limits))
+def _affordable(documents: ThreadedDocuments, budget: tuple[int, int, int]) -> int:
+    return int(np.clip(budget[0] / max(documents.lengths.sum(), 1), *budget[1:]))

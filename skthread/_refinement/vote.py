@@ -17,7 +17,7 @@ from skthread._runtime import Workers
 
 _SAMPLE_TOKENS, _SAMPLE_TOKENS_PER_TOPIC = 300_000, 2000  # the vote sees the larger of these
 # All chains together vote on up to so many topics and tokens, and are at most so many.
-_VOTED_TOPICS, _VOTED_TOKENS, _N_CHAINS, _N_CHAINS_WITHOUT_BACKGROUND = 640, 6_000_000, 32, 6
+_VOTED_TOPICS, _VOTED_TOKENS, _N_CHAINS, _N_CHAINS_WITHOUT_BACKGROUND = 640, 4_800_000, 32, 6
 _POOLS_PER_TOPIC, _MAX_POOL_TOKENS = 4, 3000
 _AXES_PER_CLUSTER = 6
 _BURN_IN, _AVERAGE = 8, 8

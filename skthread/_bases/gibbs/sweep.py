@@ -30,7 +30,7 @@ BATCH = 64
 _N_VARIATES, _POOL = 2**16, 2**19  # one call reads so many of the pool, which then stay cached
 # A long run mixes better, but its rows have to stay in the cache.
 _CELLS_IN_A_RUN, _RUN = 2**19, (2048, 16384)
-_AHEAD = 2  # tokens
+_NARROW, _AHEAD = 64, 2  # a narrow word is fetched a batch ahead, and a wide one so many tokens
 
 
 class Tokens:
@@ -52,7 +52,7 @@ class Tokens:
         batch = int(np.clip(min(n_tokens, run) // 128, 1, BATCH))
         scratch = padded_zeros(BATCH * WIDTH), np.zeros(BATCH, np.int32)
         self._uncounted = np.zeros_like(scale)
-        self._fixed = self._uncounted, scale, tags, *scratch, batch
+        self._fixed = self._uncounted, scale, tags, *scratch, run, batch
 
     def tally(self, lines: np.ndarray, out: np.ndarray) -> np.ndarray:
         """Their counts by `lines`, which are the rows or the words, and by topic."""
@@ -107,6 +107,7 @@ def _sweep(
     tags: np.ndarray,
     races: np.ndarray,
     drawn: np.ndarray,
+    run: int,
     batch: int,
     n_sweeps: int,
     seed: int,
@@ -118,18 +119,28 @@ def _sweep(
     """
     width, step = layout(span, by_row)
     in_rows, in_words, state = by_row.ravel(), by_word.ravel(), np.uint64(seed)
+    ahead = batch if width <= _NARROW else _AHEAD
     for _ in range(n_sweeps):
         for k in range(width):
             scale[k] = 0
-        for at in range(0, by_word.size, width):
+        for block in range(0, by_word.size, 16 * width):
             for k in range(0, width, step):
-                store(scale, k, load_span(scale, k, span) + load_span(by_word, at + k, span))
+                total = zeros(span)
+                for at in range(block + k, min(block + 16 * width, by_word.size), width):
+                    total = total + load_span(by_word, at, span)
+                store(scale, k, load_span(scale, k, span) + total)
         for k in range(width):
             scale[k] = 1 / max(scale[k] - uncounted[k], scale[k] * 1e-3, 1e-30)
+        fetched = 0
         for first in range(0, len(all_rows), batch):
             rows, words, topics = all_rows[first:], all_words[first:], all_topics[first:]
             weights = all_weights[first if len(all_weights) == len(all_rows) else 0 :]
             size = min(batch, len(rows))
+            # A run meets its rows in random order, so those of the next are fetched beforehand.
+            wanted = min(rows[min(run, len(rows) - 1)] * width, fetched + batch * width // 2)
+            while fetched < wanted:
+                prefetch(by_row, fetched)
+                fetched += 16
             for i in range(size):
                 row, word, topic, weight = rows[i], words[i], topics[i], weights[i]
                 in_rows[np.uint64(row * width + topic)] -= weight
@@ -138,9 +149,9 @@ def _sweep(
             draw = np.int64(state >> np.uint64(48))
             for i in range(size):
                 row, word, leaders = rows[i] * width, words[i] * width, zeros(span)
+                upcoming = words[np.uint64(min(i + ahead, len(words) - 1))] * width
                 for k in range(0, width, step):
-                    if len(span) == 2:  # wide rows miss the cache
-                        prefetch(by_word, words[min(i + _AHEAD, len(words) - 1)] * width + k)
+                    prefetch(by_word, upcoming + k)
                     odds = load_span(by_row, row + k, span) * load_span(by_word, word + k, span)
                     luck = load_span(scale, k, span) * load_span(variates, draw + k, span)
                     leaders = enter(leaders, odds * luck, load_span(tags, k, span))
