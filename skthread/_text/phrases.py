@@ -12,7 +12,7 @@ from scipy.special import gammainc
 from skthread._storage import stored
 from skthread._text.pieces import HAN, UNSPACED, split_and_number
 
-_N_SAMPLED_CHARACTERS = 3_000_000
+_N_SAMPLED_BYTES = 3_000_000  # of UTF-8, in which a Chinese word is about as long as an English one
 _LEAST_MESSAGES = 5
 _LEAST_SHARE = 0.15  # of its words' uses, as a geometric mean
 _FALSE_ALARMS = 1e-3
@@ -129,7 +129,9 @@ def _overlap(first: str, second: str) -> bool:
 
 def _read_sample(texts: Sequence[str], vocabulary: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """The column of each token in a sample of `texts`, -1 if it has none; and its row."""
-    share = _N_SAMPLED_CHARACTERS / max(sum(map(len, texts)), 1)
+    some = "".join(texts[:: len(texts) // 1000 + 1])
+    per_character = len(some.encode(errors="replace")) / max(len(some), 1)
+    share = _N_SAMPLED_BYTES / max(per_character * sum(map(len, texts)), 1)
     rows = np.flatnonzero(np.random.default_rng(0).random(len(texts)) < share)
     column_of = {word: column for column, word in enumerate(vocabulary)}
     # The full stop keeps a pair from spanning two messages, and any space but a plain one parts

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skthread._runtime import kernel, split_evenly
+from skthread._runtime.random import scramble
 
 # Scripts that put no spaces between words, as ranges for a regular expression's character class.
 HAN = "\u3005\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
@@ -59,6 +60,15 @@ def split_and_number(texts: Sequence[str]) -> Pieces:
         firsts = spans[np.flatnonzero(np.diff(seen))].T.tolist()
         distinct += map(joined.__getitem__, map(slice, *firsts))
     return Pieces(distinct, np.concatenate(codes), np.cumsum(np.concatenate([[0], *lengths])))
+
+
+def number_keys(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct uint64 `keys` in order of first appearance, and the place of each among them."""
+    codes = np.empty(len(keys), np.int32)
+    _number(scramble(keys), np.zeros((1024, 2), np.uint64), 0, codes)
+    distinct = np.empty(codes.max(initial=-1) + 1, np.uint64)
+    distinct[codes] = keys
+    return distinct, codes
 
 
 def in_blocks(texts: Sequence[str]) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:

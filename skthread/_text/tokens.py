@@ -19,6 +19,7 @@ from skthread._text.pieces import (
     UNSPACED,
     as_code_points,
     is_han,
+    number_keys,
     number_pieces,
 )
 
@@ -130,7 +131,7 @@ def _pairs(points: np.ndarray, han: np.ndarray) -> tuple[list[str], np.ndarray, 
     follows, is_followed = np.r_[False, han[:-1]], np.r_[han[1:], False]
     starts = np.flatnonzero(han & (is_followed | ~follows))
     seconds = np.where(is_followed[starts], points[np.minimum(starts + 1, len(points) - 1)], 0)
-    keys, codes = np.unique(points[starts] | seconds.astype(np.uint64) << 32, return_inverse=True)
+    keys, codes = number_keys(points[starts] | seconds.astype(np.uint64) << 32)
     lines = np.cumsum(points == ord("\n"), dtype=np.int32)[starts]
     return keys.astype("<u8").view("<U2").tolist(), codes, lines
 

@@ -30,7 +30,8 @@ BATCH = 64
 _N_VARIATES, _POOL = 2**16, 2**19  # one call reads so many of the pool, which then stay cached
 # A long run mixes better, but its rows have to stay in the cache.
 _CELLS_IN_A_RUN, _RUN = 2**19, (2048, 16384)
-_NARROW, _AHEAD = 64, 2  # a narrow word is fetched a batch ahead, and a wide one so many tokens
+_CACHED_CELLS = 200_000  # words need fetching only from a larger table
+_NARROW, _AHEAD = 64, 2  # a narrow row a batch ahead, and a wide one so many tokens
 
 
 class Tokens:
@@ -89,7 +90,7 @@ class Tokens:
 def _variates() -> np.ndarray:
     """The reciprocals of an exponential's quantiles, shuffled. A race reads a run of them."""
     shares = (np.random.default_rng(0).permutation(_POOL) + 0.5) / _POOL
-    return np.resize(-1 / np.log(shares), _POOL + _N_VARIATES + N_TAGS).astype(np.float32)
+    return np.resize(-1 / np.log(shares), _POOL + _N_VARIATES + BATCH * N_TAGS).astype(np.float32)
 
 
 @kernel
@@ -147,16 +148,19 @@ def _sweep(
                 in_words[np.uint64(word * width + topic)] -= weight
             state = next_state(state)
             draw = np.int64(state >> np.uint64(48))
+            its_scale, its_tags = load_span(scale, 0, span), load_span(tags, 0, span)
+            fetches = by_word.size > _CACHED_CELLS and len(words) >= size + ahead
             for i in range(size):
                 row, word, leaders = rows[i] * width, words[i] * width, zeros(span)
-                upcoming = words[np.uint64(min(i + ahead, len(words) - 1))] * width
                 for k in range(0, width, step):
-                    prefetch(by_word, upcoming + k)
+                    if fetches:
+                        prefetch(by_word, words[np.uint64(i + ahead)] * width + k)
+                    if width > step:
+                        its_scale, its_tags = load_span(scale, k, span), load_span(tags, k, span)
                     odds = load_span(by_row, row + k, span) * load_span(by_word, word + k, span)
-                    luck = load_span(scale, k, span) * load_span(variates, draw + k, span)
-                    leaders = enter(leaders, odds * luck, load_span(tags, k, span))
+                    luck = its_scale * load_span(variates, draw + i * width + k, span)
+                    leaders = enter(leaders, odds * luck, its_tags)
                 store(races, i * WIDTH, finalists(leaders))
-                draw = (draw + width) & (_N_VARIATES - 1)
             for i in range(0, size, 16):
                 store(drawn, i, winners(races, i * WIDTH))
             for i in range(size):
