@@ -97,7 +97,7 @@ def test_the_post_effect_is_found_only_where_the_post_is_special(switch):
 def test_the_decay_of_the_ancestors_is_learned():
     shape = {"thread_size": (30, 50), "reply_length": (2, 6), "root_length": 4, "random_state": 0}
     contexts = ("parent", "ancestors", "corpus")
-    drifting = fit(make_threads(300, concentration=8, **shape), contexts=contexts)
+    drifting = fit(make_threads(900, concentration=8, **shape), contexts=contexts)
     steady = fit(make_threads(300, follows="thread", **shape), contexts=contexts)
     assert drifting.alpha_ci_["ancestors"][0] > 0
     assert drifting.decay_ < 0.5 < steady.decay_

@@ -77,7 +77,7 @@ def test_the_eligible_length_falls_where_replies_are_short(lengths, expected):
 
 def test_too_little_to_calibrate_says_what_was_counted():
     counts, parents = random_counts(5, mean=1), [-1, 0, 0, -1, 3]
-    with pytest.raises(ValueError, match=r"5 messages in 2 threads have 3 leaf replies.*alpha="):
+    with pytest.raises(ValueError, match=r"Messages: 5; threads: 2; leaf replies: 3;.*alpha="):
         ThreadSmoothingTransformer().fit(counts, parents=parents)
 
 

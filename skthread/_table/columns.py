@@ -71,7 +71,7 @@ class Rows:
 
 def as_table(X: Any, name: str = "X") -> nw.DataFrame[Any]:
     """`X` as a narwhals table, or an error that says what to pass instead."""
-    if is_dask_dataframe(X):
+    if is_dask_dataframe(nw.to_native(X, pass_through=True)):
         raise TypeError(
             f"{name} is a lazy Dask table. Call its compute() first or, if it is too large, take "
             "whole threads from it with skthread.distributed.sample_threads. A fitted model "

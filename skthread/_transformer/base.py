@@ -73,7 +73,8 @@ class FittedBase:
         model, params = self.estimator, messages.covariates
         counts = self._known(messages.counts)
         if type(model) is GibbsLDA and model.n_jobs is None:  # the counts are checked already
-            return TopicFit(model.sampled_.mixes(Documents(counts), workers), self.topics)
+            mixes = model.sampled_.mixes(Documents(counts), workers)
+            return TopicFit(as_mixes(mixes), self.topics)  # rounded as any other base's are
         if isinstance(model, _OWN_MODELS) and model.n_jobs is None and workers.n_cores > 1:
             model = copy(model).set_params(n_jobs=workers.n_cores)
         with config_context(enable_metadata_routing=bool(params) or None):

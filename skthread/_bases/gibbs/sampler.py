@@ -14,8 +14,9 @@ from skthread._runtime import Workers
 from skthread._runtime.lanes import N_TAGS
 from skthread._runtime.padding import Scratch, padded, padded_zeros
 
-SWEEPS_PER_ROUND = 4  # between rounds the shards exchange counts and rebuild their priors
-_SWEEPS_PER_STEP = 8  # of annealing
+# Between rounds the shards exchange counts and rebuild their priors. With rounds twice as long, one
+# fit in seven loses a planted topic.
+SWEEPS_PER_ROUND = 4
 _ROUNDS_PER_UPDATE = 3
 _ROUNDS_PER_CHECK = 10
 _HEAT = (3.0, 11.0)  # pseudo-counts of one word over all topics, as annealing begins
@@ -51,12 +52,10 @@ class _Shard:
             self._tokens.draw_from(mixes, self.word_counts)
         self._tokens.tally(self._tokens.words, self.word_counts)
 
-    def advance(
-        self, word_counts: np.ndarray, priors: Priors, uncounted: np.ndarray, n_sweeps: int
-    ) -> None:
+    def advance(self, word_counts: np.ndarray, priors: Priors, uncounted: np.ndarray) -> None:
         """One round from the shared `word_counts`."""
         by_word = np.add(word_counts, np.float32(priors.word), out=self.word_counts)
-        self._tokens.sweep(self.masses(priors), by_word, n_sweeps, uncounted)
+        self._tokens.sweep(self.masses(priors), by_word, SWEEPS_PER_ROUND, uncounted)
         self._tokens.tally(self._tokens.words, self.word_counts)
 
     def row_counts(self) -> np.ndarray:
@@ -124,8 +123,8 @@ class Sampler:
         """Lower the word prior step by step. While it is high, words change topic freely."""
         heat = np.clip(np.sqrt(self._word_counts.sum()) / 16, *_HEAT)  # a small corpus melts sooner
         hottest = min(heat / len(self.priors.topic), 1.0)
-        for word_prior in np.geomspace(hottest, hottest / 7, n_sweeps // _SWEEPS_PER_STEP):
-            self._advance(replace(self.priors, word=float(word_prior)), n_sweeps=_SWEEPS_PER_STEP)
+        for word_prior in np.geomspace(hottest, hottest / 7, n_sweeps // SWEEPS_PER_ROUND):
+            self._advance(replace(self.priors, word=float(word_prior)))
 
     def burn_in(self, n_sweeps: int) -> None:
         """Run on, and learn the priors."""
@@ -155,16 +154,14 @@ class Sampler:
             lambda shard: function(shard.rows, shard.masses(self.priors)), self._shards
         )
 
-    def _advance(
-        self, priors: Priors, total: np.ndarray | None = None, n_sweeps: int = SWEEPS_PER_ROUND
-    ) -> None:
+    def _advance(self, priors: Priors, total: np.ndarray | None = None) -> None:
         shared = self._word_counts
         self._workers.map(
-            lambda shard: shard.advance(shared, priors, self._uncounted, n_sweeps), self._shards
+            lambda shard: shard.advance(shared, priors, self._uncounted), self._shards
         )
         self._merge(total)
-        self.n_sweeps += n_sweeps
-        self._on_sweeps(n_sweeps)
+        self.n_sweeps += SWEEPS_PER_ROUND
+        self._on_sweeps(SWEEPS_PER_ROUND)
 
     def _merge(self, total: np.ndarray | None = None) -> None:
         def merge(first: int) -> None:
