@@ -37,7 +37,7 @@ def calibrate(
     n_placebo: int,
     rng: np.random.Generator,
     *,
-    n_jobs: int | None,
+    workers: Workers,
     verbose: int,
 ) -> Calibration:
     """Measure the tree with the `blind` base, and the output with the `refined` one, if any."""
@@ -60,10 +60,7 @@ def calibrate(
         *((chooser, formula, roles) for roles, chooser in recast.items()),
     ]
     arms = list(dict.fromkeys(arms))
-    with (
-        Workers(n_jobs) as workers,
-        tqdm(desc="Calibrating", total=len(arms), leave=False, disable=not verbose) as bar,
-    ):
+    with tqdm(desc="Calibrating", total=len(arms), leave=False, disable=not verbose) as bar:
 
         def choose(arm: tuple[Chooser, Formula, Roles | None]) -> Choice:
             choice = Chooser.choose(*arm)

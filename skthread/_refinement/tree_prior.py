@@ -14,6 +14,8 @@ from skthread._runtime.lanes import Span, layout, load_span, maximum, span_of, s
 from skthread._runtime.padding import Scratch, padded
 from skthread._smoothing.relations import find_relatives
 
+_FEW_MESSAGES = 200_000
+
 
 class ThreadedDocuments(Documents):
     """Counts in depth-first order, cut only between threads.
@@ -39,6 +41,7 @@ class ThreadedDocuments(Documents):
         self.thread_starts = np.searchsorted(self.thread, np.arange(forest.n_threads + 1))
         self.messages, self._half_weights, self._shifts = messages, half_weights, shifts
         self._kin, self._scratch = messages.kin, Scratch()
+        self._priors: dict[tuple[int, int], RowPrior] = {}
 
     @cached_property
     def counts(self) -> sp.csr_array:
@@ -69,11 +72,16 @@ class ThreadedDocuments(Documents):
         return self.order[start:stop]
 
     def prior(self, start: int, stop: int) -> RowPrior:
-        """The prior of one such range."""
+        """The prior of one such range. Those of a small corpus are kept for its next chain."""
+        if (start, stop) in self._priors:
+            return self._priors[start, stop]
         rows = self.order[start:stop]
         kin = self._kin.take(rows, self.position, start)
         shifts = None if self._shifts is None else padded(self._shifts[rows])
-        return _TreePrior(kin, self.lengths[start:stop], self._half_weights, shifts, self._scratch)
+        prior = _TreePrior(kin, self.lengths[start:stop], self._half_weights, shifts, self._scratch)
+        if len(self.order) <= _FEW_MESSAGES:
+            self._priors[start, stop] = prior
+        return prior
 
 
 class _TreePrior(RowPrior):

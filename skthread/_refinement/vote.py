@@ -1,6 +1,8 @@
 """The start of a refinement: short chains from different starts vote on the topics."""
 
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 import scipy.sparse as sp
@@ -45,12 +47,10 @@ class Vote:
         most = _N_CHAINS if n_background else _N_CHAINS_WITHOUT_BACKGROUND
         affordable = min(_VOTED_TOPICS / n_topics, _VOTED_TOKENS / max(sample.lengths.sum(), 1))
         n_chains = int(np.clip(affordable, 1, most))
-        points = self._points(sample, rows, rng) if n_chains > 1 else np.empty(0)
         n_free, seeded = n_topics - len(self.seeds), self.seeds.counts(sample, self.priors)
 
-        def run(chain: tuple[int, np.random.Generator]) -> np.ndarray:
-            number, own_rng = chain
-            if number and n_free:
+        def run(points: np.ndarray | None, own_rng: np.random.Generator) -> np.ndarray:
+            if points is not None and n_free:
                 start = _from_clusters(points, sample, n_free, own_rng)
             else:
                 start = _largest(TopicFit(self.base.mixes[rows], self.base.topics), n_free)
@@ -67,10 +67,12 @@ class Vote:
                     workers=own_workers,
                 )
                 sampler.burn_in(_BURN_IN)
-                counts = sampler.average(_AVERAGE, 0).word_counts
-            return counts.T.astype(np.float32)
+                return sampler.average(_AVERAGE, 0).word_counts.T.astype(np.float32)
 
-        votes = np.array(workers.map(run, list(enumerate(rng.spawn(n_chains)))))
+        first, *others = rng.spawn(n_chains)
+        embedding = [partial(self._points, sample, rows, rng)] if others else []
+        *points, from_base = workers.map(call, [*embedding, partial(run, None, first)])
+        votes = np.array([from_base, *workers.map(lambda own: run(points[0], own), others)])
         agreed, free = votes.mean(axis=0), slice(len(self.seeds), n_topics)
         # The seeded topics and the background are the same ones in every chain.
         if n_free and n_chains > 1:

@@ -100,31 +100,41 @@ class Workers:
 
     def __init__(self, n_jobs: int | None) -> None:
         self.n_cores = count_cores(n_jobs)
+        self._is_closed = False
         self._pool = ThreadPoolExecutor(max(self.n_cores - 1, 1))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._is_closed = True
         self._pool.shutdown(cancel_futures=True)
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """`function` of each item, in order. The caller works too, so it sees Ctrl-C promptly."""
+        """`function` of each item, in order. The caller works too, so it sees Ctrl-C promptly.
+
+        It takes the first item. If that maps again, the other threads help once they are free.
+        """
         results: dict[int, Result] = {}
         waiting = list(enumerate(items))[::-1]
 
-        def work() -> None:
+        def work(job: tuple[int, Item] | None = None) -> None:
             try:
-                while job := _take(waiting):
+                while job := job or _take(waiting):
                     stop_if_abandoned()
+                    if self._is_closed:
+                        raise CancelledError
                     results[job[0]] = function(job[1])
+                    job = None
             finally:
                 waiting.clear()  # after an error, the other threads stop too
 
+        first = _take(waiting)
         others = [self._pool.submit(work) for _ in range(min(self.n_cores, len(items)) - 1)]
-        work()
+        work(first)
         for other in others:
-            other.result()
+            if not other.cancel():  # a thread that is busy with an outer `map` never came
+                other.result()
         return [results[position] for position in range(len(items))]
 
     def add_up(self, function: Callable[[Item], np.ndarray], items: Sequence[Item]) -> np.ndarray:

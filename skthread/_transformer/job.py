@@ -1,10 +1,11 @@
 """The fits behind one `fit`, in an order that keeps held-out words from what is scored on them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import NamedTuple
+from operator import call
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm.auto import tqdm
@@ -17,6 +18,7 @@ from skthread._calibration.experiment import Calibration, calibrate
 from skthread._calibration.holdout import Holdout, HoldoutSettings, hold_out
 from skthread._calibration.witness import Encoded
 from skthread._messages import Messages
+from skthread._refinement.refinement import Refinement
 from skthread._refinement.refiner import Refined, Refiner
 from skthread._refinement.seeds import Seeds
 from skthread._runtime import Workers, count_cores, run_tasks
@@ -44,6 +46,7 @@ class _Run(NamedTuple):
     refinement: Refined | None
     calibration: Calibration | None
     witness: Witness | None = None
+    polished: Refinement | None = None
 
 
 class Outcome(NamedTuple):
@@ -91,18 +94,19 @@ class Job:
         ]
         if not (self.refine and tasks):  # a refined fit starts from the first masked one instead
             tasks.insert(0, partial(self._fit_whole, final_rng))
+        elif len(tasks) == 1:  # calibration keeps only one core busy, so polish beside it
+            tasks[0] = partial(tasks[0], polish=partial(self._polish, final_rng))
         cores = count_cores(self.n_jobs)
         tasks = [partial(task, n_jobs=max(cores // len(tasks), 1)) for task in tasks]
         on_threads = self.base.releases_gil or self.messages.embedder is not None
         runs = run_tasks(tasks, self.n_jobs, prefer="threads" if on_threads else None)
         del tasks, first
-        base, refinement, _, witness = runs[0]
+        base, refinement, _, witness, final = runs[0]
         calibrations = [run.calibration for run in runs if run.calibration]
         refined = columns = None
         if refinement is not None:
-            with self._refiner(final_rng, cores, "Refining") as refiner:
-                messages = base.with_expected(self._trimmed, refiner.workers)
-                final = refiner.polish(messages, refinement.mean).model
+            with Workers(cores) as workers:
+                final = final or self._polish(final_rng, base, refinement, workers)
             applied = self.fixed or calibrations[0].applied.weights
             refined = SmoothedTopics(final, applied, Corpus(np.empty((0, 0)), None))
             if n_background := final.sampled.priors.n_background:
@@ -126,12 +130,25 @@ class Job:
         base = self.base.fit(self._trimmed.counts, rng, n_jobs)
         if not self.refine:
             return _Run(base, None, None)
-        with self._refiner(rng, n_jobs, "Searching") as refiner:
-            start = base.read(self._trimmed, refiner.workers)
+        with Workers(n_jobs) as workers, self._refiner(rng, workers, "Searching") as refiner:
+            start = base.read(self._trimmed, workers)
             return _Run(base, refiner.search(self._trimmed, start, self.n_background, None), None)
 
-    def _calibrate(self, rng: np.random.Generator, holdout: Holdout | None, *, n_jobs: int) -> _Run:
-        """Nothing here reads the whole counts or texts once the words are hidden."""
+    def _polish(
+        self, rng: np.random.Generator, base: FittedBase, rough: Refined, workers: Workers
+    ) -> Refinement:
+        with self._refiner(rng, workers, "Refining") as refiner:
+            return refiner.polish(base.with_expected(self._trimmed, workers), rough.mean).model
+
+    def _calibrate(
+        self,
+        rng: np.random.Generator,
+        holdout: Holdout | None,
+        *,
+        n_jobs: int,
+        polish: Callable[[FittedBase, Refined, Workers], Refinement] | None = None,
+    ) -> _Run:
+        """Nothing here but `polish` reads the whole counts or texts once the words are hidden."""
         is_refit = holdout is None
         holdout = holdout or hold_out(self._trimmed, self.holdout, rng)
         base_rng, arm_rng, refining_rng = rng.spawn(3)
@@ -155,11 +172,16 @@ class Job:
                     base.with_expected(holdout.kept, workers),
                     encoded.vectors if encoded else None,
                 )
-                with self._refiner(refining_rng, n_jobs, "Searching") as refiner:
+                with self._refiner(refining_rng, workers, "Searching") as refiner:
                     rough = refiner.search(kept, blind, self.n_background, vectors)
                 refined = chooser(rough.model.read(kept, workers))
             settings = self.formula, self.n_placebo, arm_rng
-            run = calibrate(unrefined, refined, *settings, n_jobs=n_jobs, verbose=self.base.verbose)
+            options: dict[str, Any] = {"workers": workers, "verbose": self.base.verbose}
+            steps: list[Callable[[], Any]] = [
+                lambda: polish(base, rough, workers) if polish and rough else None,
+                partial(calibrate, unrefined, refined, *settings, **options),
+            ]
+            polished, run = workers.map(call, steps) if polish else (None, steps[1]())
             if encoded:
                 output = (refined or unrefined).conversation
                 mixes = run.applied.weights.smooth(output, workers)
@@ -167,10 +189,9 @@ class Job:
                     mixes, output.fit.topics, len(base.topics), resampler
                 )
                 run = replace(run, effects=run.effects | {"encoder_effect": gain})
-        return _Run(base, rough, run, witness)
+        return _Run(base, rough, run, witness, polished)
 
     @contextmanager
-    def _refiner(self, rng: np.random.Generator, n_jobs: int, title: str) -> Iterator[Refiner]:
-        bar = tqdm(desc=title, unit="sweep", disable=not self.base.verbose)
-        with Workers(n_jobs) as workers, bar:
+    def _refiner(self, rng: np.random.Generator, workers: Workers, title: str) -> Iterator[Refiner]:
+        with tqdm(desc=title, unit="sweep", disable=not self.base.verbose) as bar:
             yield Refiner(rng, workers, bar.update, self.guidance.seeds)
